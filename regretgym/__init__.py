@@ -1,0 +1,1 @@
+"""Continuous games and delayed online convex optimization."""
