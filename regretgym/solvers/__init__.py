@@ -1,0 +1,1 @@
+"""Solvers whose answers are verified before they are returned."""

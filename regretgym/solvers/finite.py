@@ -1,0 +1,157 @@
+"""A verified Nash equilibrium of a finite game."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Real
+
+import numpy as np
+
+from regretgym.solvers.central_path import central_path_search
+from regretgym.solvers.dominance import undominated
+from regretgym.solvers.lemke_howson import lemke_howson_search
+from regretgym.solvers.profiles import Profile, Search, strategy_values
+from regretgym.solvers.zero_sum import zero_sum_search
+
+MIN_TOLERANCE = 1e-14
+# The central path factorises a square matrix with a row per strategy, several times a step.
+_MAX_PATH_STRATEGIES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteEquilibrium:
+    """A mixed strategy and an expected payoff per player.
+
+    `gap` sums what the players would gain by a best reply, in the payoffs' own units.
+    """
+
+    strategies: list[np.ndarray]
+    payoffs: np.ndarray
+    gap: float
+
+
+def solve_finite(
+    payoffs: Sequence[np.ndarray], tolerance: float = 1e-9, time_limit: float = 60.0
+) -> FiniteEquilibrium:
+    """Find one Nash equilibrium. The same game always gives the same one.
+
+    `payoffs` holds an array per player, in which axis i runs over player i's strategies. Everyone
+    maximises. In the result no player can gain more than `tolerance` times the range of that
+    player's own payoffs. Raises TimeoutError if no such point is found in `time_limit` seconds.
+
+    >>> matrix = np.array([[4, 1], [1, 2]])
+    >>> solve_finite([matrix, -matrix]).strategies
+    [array([0.25, 0.75]), array([0.25, 0.75])]
+    """
+    if not (isinstance(tolerance, Real) and MIN_TOLERANCE <= tolerance < 1):
+        raise ValueError(
+            f"tolerance is a share of each player's payoff range, and must be at least "
+            f"{MIN_TOLERANCE:g} and below 1; got {tolerance!r}"
+        )
+    if not (isinstance(time_limit, Real) and time_limit > 0):
+        raise ValueError(f"time_limit must be a positive number of seconds; got {time_limit!r}")
+    deadline = time.monotonic() + time_limit
+    tables = _checked(payoffs)
+    with np.errstate(all="ignore"):  # A search may overflow; its candidates then fail the check.
+        for profile in _candidates(tables, tolerance):
+            if profile is not None and (result := _verified(tables, profile, tolerance)):
+                return result
+            if time.monotonic() > deadline:
+                break
+    raise TimeoutError(
+        f"no equilibrium of this {' x '.join(map(str, tables[0].shape))} game was verified to "
+        f"tolerance {tolerance:g} within {time_limit:g} s; raise the time limit"
+    )
+
+
+def _verified(
+    tables: Sequence[np.ndarray], profile: Profile, tolerance: float
+) -> FiniteEquilibrium | None:
+    likeliest = tuple(mix.argmax() for mix in profile)
+    gap, payoffs = 0.0, np.empty(len(tables))
+    for player, (table, mix) in enumerate(zip(tables, profile, strict=True)):
+        # Measured from a payoff that occurs, or a large offset would round the gain away.
+        values = strategy_values(table - table[likeliest], profile, player)
+        gain = (values.max() - values) @ mix
+        if not gain <= tolerance * np.ptp(table):
+            return None
+        gap += float(gain)
+        payoffs[player] = table[likeliest] + values @ mix
+    return FiniteEquilibrium(profile, payoffs, gap)
+
+
+def _candidates(tables: Sequence[np.ndarray], tolerance: float) -> Search:
+    yield _pure_equilibrium(tables)
+    kept = undominated(tables)
+    reduced = [table[np.ix_(*kept)] for table in tables]
+    scaled = [(table - table.min()) / (np.ptp(table) or 1) for table in reduced]
+    for found in _searches(scaled):
+        if found is None or not _verified(scaled, found, tolerance):
+            yield None
+            continue
+        profile = [np.zeros(size) for size in tables[0].shape]
+        for full, indices, mix in zip(profile, kept, found, strict=True):
+            full[indices] = mix
+        yield profile
+
+
+def _searches(tables: Sequence[np.ndarray]) -> Search:
+    """Run the searches that suit a game with payoffs in [0, 1]."""
+    if len(tables) == 2 and np.ptp(tables[0] + tables[1]) < 1e-10:
+        yield from zero_sum_search(tables[0])
+    if len(tables) > 2:
+        yield from central_path_search(tables)
+    elif sum(tables[0].shape) > _MAX_PATH_STRATEGIES:
+        yield from lemke_howson_search(tables)
+    else:
+        # Turns are counted in steps, not seconds, so the answer does not depend on the load.
+        pivoting, path = lemke_howson_search(tables), central_path_search(tables)
+        while True:
+            for _ in range(16):
+                yield next(pivoting)
+            yield next(path)
+
+
+def _pure_equilibrium(tables: Sequence[np.ndarray]) -> Profile | None:
+    stable = np.ones(tables[0].shape, dtype=bool)
+    for player, table in enumerate(tables):
+        stable &= table == table.max(axis=player, keepdims=True)
+    if not stable.any():
+        return None
+    profile = [np.zeros(size) for size in tables[0].shape]
+    for mix, choice in zip(profile, np.unravel_index(stable.argmax(), stable.shape), strict=True):
+        mix[choice] = 1
+    return profile
+
+
+def _checked(payoffs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    if not np.iterable(payoffs) or not (given := list(payoffs)):
+        raise ValueError("payoffs must be a list with one array per player")
+    tables: list[np.ndarray] = []
+    for player, entry in enumerate(given):
+        name = f"payoffs[{player}]"
+        try:
+            if np.iscomplexobj(entry) or np.ma.is_masked(entry):
+                raise ValueError("it has complex or masked entries")
+            table = np.array(entry, dtype=float, order="C")
+        except (TypeError, ValueError, OverflowError) as error:
+            raise ValueError(f"{name} is not an array of real numbers: {error}") from None
+        if table.ndim != len(given):
+            raise ValueError(
+                f"{name} has shape {table.shape}, but needs one axis for each of the {len(given)} "
+                "player(s). For a zero-sum matrix A, pass [A, -A]"
+            )
+        if tables and table.shape != tables[0].shape:
+            raise ValueError(
+                f"{name} has shape {table.shape}, but payoffs[0] has {tables[0].shape}. "
+                "In every array, axis i runs over player i's strategies"
+            )
+        if not table.size:
+            raise ValueError(f"{name} has shape {table.shape}: every player needs a strategy")
+        if (bad := ~(np.abs(table) <= 1e305)).any():
+            cell = np.argwhere(bad)[0].tolist()
+            raise ValueError(
+                f"{name}{cell} is {table[tuple(cell)]}; payoffs must be finite and within ±1e305"
+            )
+        tables.append(table)
+    return tables
