@@ -1,7 +1,7 @@
 """The linear program of a zero-sum matrix game, by a dense interior-point method.
 
 General LP solvers treat the matrix as sparse and cannot be interrupted. Here an iteration is one
-matrix product and one Cholesky factorisation, and about twenty iterations suffice.
+matrix product and one factorisation, and about twenty iterations suffice.
 """
 
 from collections.abc import Iterator
@@ -20,15 +20,15 @@ def zero_sum_search(matrix: np.ndarray) -> Search:
             yield candidate and candidate[::-1]
         return
     rows = len(matrix)
-    last = None
     for iterate in _interior_points(matrix + 1):
         yield None
         if iterate is not None:
             weights, slacks = iterate
-            last = np.split(weights, [rows])
-            if weights @ slacks < 1e-9:
-                yield from polish([matrix, -matrix], last, np.split(weights > slacks, [rows]))
-    yield last and normalised(last)
+            mixes, gap = np.split(weights, [rows]), weights @ slacks
+            if gap < 1e-9:
+                yield from polish([matrix, -matrix], mixes, np.split(weights > slacks, [rows]))
+            if gap < 1e-12:
+                yield normalised(mixes)
 
 
 def _interior_points(matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray] | None]:
@@ -37,58 +37,68 @@ def _interior_points(matrix: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarra
     They approach M y + s = 1 and Mᵀx - z = 1 with x·s = y·z = 0 and all four non-negative.
     For a positive M, x and y are then the optimal strategies divided by the value.
     """
-    from scipy.linalg import cho_factor
-
     rows, columns = matrix.shape
     weights = np.concatenate([np.full(rows, 1.5 / rows), np.full(columns, 0.25 / columns)])
     slacks = np.concatenate([1 - matrix @ weights[rows:], weights[:rows] @ matrix - 1])
     for _ in range(100):
-        ratio = weights / slacks
-        normal = np.diag(1 / ratio[:rows])
-        for start in range(0, columns, _BLOCK):
-            block = slice(start, start + _BLOCK)
-            scaled = matrix[:, block] * np.sqrt(ratio[rows:][block])
-            normal += scaled @ scaled.T
-            yield None
-        normal[np.diag_indices(rows)] *= 1 + 1e-14  # Dependent rows would make it singular.
-        try:
-            factor = cho_factor(normal, overwrite_a=True, check_finite=False)
-        except np.linalg.LinAlgError:
-            return
-
-        dw, ds = _direction(matrix, factor, weights, slacks, 0.0)
+        system = _NewtonSystem(matrix, weights, slacks)
+        yield from system.factorise()
+        dw, ds = system.direction(0.0)
         step = min(_reach(weights, dw), _reach(slacks, ds))
         gap = weights @ slacks
         centring = ((weights + step * dw) @ (slacks + step * ds) / gap) ** 3
-        target = centring * gap / len(weights) - dw * ds
-        dw, ds = _direction(matrix, factor, weights, slacks, target)
+        dw, ds = system.direction(centring * gap / len(weights) - dw * ds)
         step = 0.995 * min(_reach(weights, dw), _reach(slacks, ds))
         weights, slacks = weights + step * dw, slacks + step * ds
-        if not np.isfinite(weights @ slacks):
-            return
         yield weights, slacks
-        if weights @ slacks < 1e-16:
+        if not 1e-16 < weights @ slacks < np.inf:
             return
 
 
-def _direction(
-    matrix: np.ndarray,
-    factor: tuple[np.ndarray, bool],
-    weights: np.ndarray,
-    slacks: np.ndarray,
-    target: np.ndarray | float,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The Newton step towards feasibility with weights * slacks = target."""
-    from scipy.linalg import cho_solve
+class _NewtonSystem:
+    """The optimality conditions, linearised at one iterate.
 
-    rows = len(matrix)
-    wanted = target / weights
-    ratio = weights[rows:] / slacks[rows:]
-    primal = wanted[:rows] + matrix @ weights[rows:] - 1
-    dual = wanted[rows:] - weights[:rows] @ matrix + 1
-    dx = cho_solve(factor, primal + matrix @ (ratio * dual), check_finite=False)
-    dw = np.concatenate([dx, ratio * (dual - dx @ matrix)])
-    return dw, wanted - slacks - slacks / weights * dw
+    Eliminating a column's step divides by its slack. Near the solution that swamps everything else
+    in an ill-conditioned game, so the columns with the smallest slacks stay as unknowns.
+    """
+
+    def __init__(self, matrix: np.ndarray, weights: np.ndarray, slacks: np.ndarray) -> None:
+        self.matrix, self.weights, self.slacks = matrix, weights, slacks
+        rows = len(matrix)
+        self.ratio = weights[rows:] / slacks[rows:]
+        largest = np.argsort(-self.ratio, kind="stable")[: max(rows, 1000)]
+        self.kept = largest[self.ratio[largest] > 1e3]
+        self.ratio[self.kept] = 0
+
+    def factorise(self) -> Iterator[None]:
+        from scipy.linalg.lapack import dgetrf
+
+        rows, columns = self.matrix.shape
+        unknowns = np.concatenate([np.arange(rows), rows + self.kept])
+        system = np.diag(self.slacks[unknowns] / self.weights[unknowns])
+        system[rows:, :rows] = self.matrix[:, self.kept].T
+        system[:rows, rows:] = -system[rows:, :rows].T
+        for start in range(0, columns, _BLOCK):
+            block = slice(start, start + _BLOCK)
+            scaled = self.matrix[:, block] * np.sqrt(self.ratio[block])
+            system[:rows, :rows] += scaled @ scaled.T
+            yield None
+        self.factors = dgetrf(system)[:2]
+
+    def direction(self, target: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+        """The step of weights and slacks towards feasibility with weights * slacks = target."""
+        from scipy.linalg import lu_solve
+
+        matrix, weights, slacks, rows = self.matrix, self.weights, self.slacks, len(self.matrix)
+        wanted = target / weights
+        primal = wanted[:rows] + matrix @ weights[rows:] - 1
+        dual = wanted[rows:] - weights[:rows] @ matrix + 1
+        right = np.concatenate([primal + matrix @ (self.ratio * dual), dual[self.kept]])
+        dx, kept_dy = np.split(lu_solve(self.factors, right, check_finite=False), [rows])
+        dy = self.ratio * (dual - dx @ matrix)
+        dy[self.kept] = kept_dy
+        dw = np.concatenate([dx, dy])
+        return dw, wanted - slacks - slacks / weights * dw
 
 
 def _reach(point: np.ndarray, direction: np.ndarray) -> float:

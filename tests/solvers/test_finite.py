@@ -101,6 +101,13 @@ def test_a_thousand_by_a_thousand():
     assert_equilibrium([matrix, -matrix], solve_finite([matrix, -matrix]))
 
 
+def test_an_ill_conditioned_game_on_a_grid():
+    points = np.linspace(0, 10, 300)
+    matrix = np.exp(-(np.subtract.outer(points, points) ** 2))
+    candidates = filter(None, zero_sum_search(matrix))
+    assert any(gains([matrix, -matrix], profile).max() < 1e-9 for profile in candidates)
+
+
 def test_shapley_game():
     wins = np.roll(np.eye(3), 1, axis=1)
     assert_allclose(solve_finite([wins, wins.T]).strategies, np.full((2, 3), 1 / 3))
