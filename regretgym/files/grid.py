@@ -91,7 +91,7 @@ def read_grid(text: str, source: str) -> Grid:
 
     if width > 1:
         _drop_padded_note(cells, lines, width)
-    margin = next(j for j in range(width) if any(map(str.strip, islice(cells, j, None, width))))
+    margin = next(j for j in range(width) if any(map(str.strip, cells[j::width])))
     if margin:
         cells = [cell for i, cell in enumerate(cells) if i % width >= margin]
     grid = Grid(source, cells, width - margin, lines, delimiter, title)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from regretgym.files.cells import CellError, fraction, is_figure, is_word, to_numbers
+from regretgym.files.cells import CellError, fraction, is_figure, is_word, plain_numbers, to_numbers
 from regretgym.files.grid import Grid, counts_up, is_total, read_grid
 from regretgym.files.nfg import parse_nfg
 from regretgym.files.text import read_text, shown
@@ -63,8 +63,7 @@ def _label_margins(grid: Grid) -> tuple[int, int]:
             )
     if not is_figure(corner) and across and down and not top and not left:
         # Numbers as labels must be told from a matrix whose first cell is missing.
-        same = across == down and len(set(across)) == len(across) > 1
-        if same or (counts_up(across) and counts_up(down)):
+        if (not corner or is_word(corner)) and _are_scales(across, down):
             return 1, 1
         raise grid.error(
             0,
@@ -99,6 +98,15 @@ def _label_margins(grid: Grid) -> tuple[int, int]:
 
 def _are_labels(cells: list[str]) -> bool:
     return any(map(is_word, cells)) and not any(map(is_figure, cells))
+
+
+def _are_scales(across: list[str], down: list[str]) -> bool:
+    """Whether both edges count their strategies, or list the same rising values, such as prices."""
+    if len(across) < 2 or len(down) < 2:
+        return False
+    values = plain_numbers([cell.replace(",", ".") for cell in across])
+    rising = across == down and values is not None and bool((np.diff(values) > 0).all())
+    return rising or (counts_up(across) and counts_up(down))
 
 
 def _may_number(edge: list[str], depth: int, starts: tuple[int, ...]) -> bool:

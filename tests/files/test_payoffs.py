@@ -45,6 +45,7 @@ def test_every_layout_gives_the_same_game(saved, content):
     ("content", "matrix"),
     [
         ("0", [[0]]),
+        (",5,10\n5,4,1\n10,1,2\n", [[4, 1], [1, 2]]),
         ("1,2,3\n", [[1, 2, 3]]),
         ("1\n2\n", [[1], [2]]),
         ("0,1\n1,0\n", [[0, 1], [1, 0]]),
@@ -74,6 +75,8 @@ def test_pandas_round_trip_is_exact(saved):
         ("1,2\n\n3,\n", "line 3: row 2, column 2.*empty"),
         ("1,\n3,4\n", "row 1, column 2.*empty"),
         (",2\n3,4\n", "row 1, column 1 is empty"),
+        (",1\n1,2\n", "row 1, column 1 is empty"),
+        ("nan,1,2\n1,0,0\n2,0,0\n", "'nan'"),
         ("nan,nan\n3,4\n", "'nan'"),
         ("1,x\n3,4\n", "row 1, column 2.*'x'"),
         ("1,2\n3,1e999\n", "row 2, column 2.*not a finite number"),
