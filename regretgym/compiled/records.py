@@ -1,0 +1,164 @@
+"""Records: the state of one part of a batch of runs, with methods that kernels can call.
+
+Kernels reach a record through a table of addresses. So each method is compiled once and
+cached, and combining parts in a new way compiles nothing. The state itself stays in NumPy
+arrays, which is what gets copied and pickled.
+"""
+
+import ctypes
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numba.core import types
+
+from regretgym.compiled import crossing
+from regretgym.compiled.arrays import LaneArray, address_of, zeros
+from regretgym.compiled.layout import RecordList, RecordType, layout_of
+from regretgym.compiled.methods import Kernel
+
+
+class Record:
+    """Annotated attributes are the fields. Numbers and rows that are not given start at zero."""
+
+    compiled_record = True
+    replaced = 0  # how often one of its arrays or records has been swapped for another
+    interleaved = False  # whether lanes may lie apart; kernels then take them one at a time
+
+    def __init__(self, lanes: int, **fields: Any) -> None:
+        cls: Any = type(self)
+        layout, state = layout_of(cls), self.__dict__
+        table, in_python = _template(cls)
+        state["lanes"], state["_table"], state["_alive"] = lanes, table.copy(), {}
+        self._table[0] = lanes
+        state["address"] = address_of(self._table)
+        for name, function in in_python.items():
+            offset, declared = layout.methods[name]
+            self._alive[name] = crossing.callback(self, function, declared)
+            self._table[offset] = ctypes.cast(self._alive[name], ctypes.c_void_p).value
+        for name, (_, kind) in layout.fields.items():
+            if name in fields:
+                setattr(self, name, fields.pop(name))
+            elif isinstance(kind, LaneArray) and kind.ndim == 1:
+                setattr(self, name, zeros(lanes, dtype=kind.dtype.name))
+            elif not isinstance(kind, types.Number | types.Boolean):
+                raise TypeError(f"{type(self).__qualname__} needs its field {name!r}")
+        if fields:
+            raise TypeError(f"{type(self).__qualname__} has no field {next(iter(fields))!r}")
+
+    def bind(self, method: str, *args: Any) -> Callable[[], Any]:
+        """A method with its arguments fixed: the cheap way to call it many times."""
+        offset, declared = layout_of(type(self)).methods[method]
+        return crossing.prepare(self, int(self._table[offset]), declared, args)
+
+    def __getattr__(self, name: str) -> Any:
+        """Numbers live in the table, where kernels change them."""
+        offset, kind = layout_of(type(self)).fields.get(name, (0, None))
+        if kind is None:
+            raise AttributeError(f"{type(self).__qualname__} has no field {name!r}")
+        if kind is types.float64:
+            return self._table.view(np.float64).item(offset)
+        return bool(self._table[offset]) if kind is types.boolean else self._table.item(offset)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        offset, kind = layout_of(type(self)).fields.get(name, (0, None))
+        if kind is types.float64:
+            self._table.view(np.float64)[offset] = value
+        elif kind is types.int64 or kind is types.boolean:
+            self._table[offset] = value
+        else:
+            if kind is not None:
+                if name in self.__dict__:
+                    self.__dict__["replaced"] = self.replaced + 1
+                words = self._words(name, kind, value)
+                self._table[offset : offset + len(words)] = words
+            self.__dict__[name] = value
+
+    def _words(self, name: str, kind: Any, value: Any) -> list[int]:
+        if isinstance(kind, LaneArray):
+            words = crossing.describe(kind, value, self.lanes, name)
+            if words[1] != 1 and value.shape[-1] > 1 and value.size and not self.interleaved:
+                raise ValueError(f"the lanes of {name} must be adjacent in memory")
+            return words
+        if isinstance(kind, RecordType):
+            if not isinstance(value, kind.cls):
+                raise TypeError(f"{name} must be a {kind.cls.__qualname__}, not {value!r}")
+            return [value.address]
+        if isinstance(kind, RecordList):
+            tables = np.array([self._words(name, kind.item, each) for each in value], np.int64)
+            self._alive[name] = tables
+            return [address_of(tables), len(value)]
+        if (value.dtype, value.ndim, value.flags.c_contiguous) != (
+            kind.dtype.name,
+            kind.ndim,
+            True,
+        ):
+            raise TypeError(f"{name} must be a C-contiguous {kind.ndim}-D array of {kind.dtype}")
+        return [address_of(value), *value.shape]
+
+    def parts(self) -> Iterator["Record"]:
+        """This record and every record that it holds, each once."""
+        seen, waiting = {id(self)}, [self]
+        while waiting:
+            yield (record := waiting.pop())
+            for name, (_, kind) in layout_of(type(record)).fields.items():
+                if isinstance(kind, RecordType | RecordList):
+                    held = record.__dict__[name]
+                    for each in held if isinstance(kind, RecordList) else [held]:
+                        if id(each) not in seen:
+                            seen.add(id(each))
+                            waiting.append(each)
+
+    def __getstate__(self) -> Any:
+        fields = {name: getattr(self, name) for name in layout_of(type(self)).fields}
+        own = fields.keys() | {"lanes", "address", "_table", "_alive", "replaced"}
+        others = {name: value for name, value in self.__dict__.items() if name not in own}
+        stored = {k: _View(v) if isinstance(v, np.ndarray) else v for k, v in fields.items()}
+        return self.lanes, stored, others
+
+    def __setstate__(self, state: Any) -> None:
+        lanes, fields, others = state
+        Record.__init__(self, lanes, **fields)
+        self.__dict__.update(others)
+
+
+class _View:
+    """Pickles an array as a view of its owner, so that copies share what the originals share."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+
+    def __reduce__(self) -> Any:
+        array = self.array
+        owner = array.base if isinstance(array.base, np.ndarray) else array
+        offset = address_of(array) - address_of(owner) if array.size else 0
+        return _rebuild, (
+            owner,
+            offset,
+            array.shape,
+            array.strides,
+            array.dtype,
+            array.flags.writeable,
+        )
+
+
+def _rebuild(owner: Any, offset: int, shape: Any, strides: Any, dtype: Any, writeable: bool) -> Any:
+    array = np.ndarray(shape, dtype, owner.ravel("K"), offset, strides)
+    array.flags.writeable = writeable
+    return array
+
+
+@functools.cache
+def _template(cls: type) -> tuple[Any, dict[str, Any]]:
+    """A table with the addresses of a class's kernels, and its methods that stay in Python."""
+    layout = layout_of(cls)
+    table, in_python = np.zeros(layout.size, np.int64), {}
+    for name, (offset, _) in layout.methods.items():
+        method = inspect.getattr_static(cls, name)
+        if isinstance(method, Kernel):
+            table[offset] = method.address()
+        else:
+            in_python[name] = getattr(method, "function", method)
+    return table, in_python
