@@ -1,0 +1,1 @@
+"""Groundwork for every part: input checks, settings, random streams and messages."""

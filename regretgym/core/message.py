@@ -1,0 +1,36 @@
+"""Feedback, as kernels see it."""
+
+from regretgym.compiled import IntRow, Record, Row, Vec, inline
+
+# Rows of `Message.norms` and `Message.known`.
+EUCLIDEAN, MAXIMUM, COUNT = 0, 1, 2
+
+
+class Message(Record):
+    """What one action earned. A field that does not apply has no rows."""
+
+    interleaved = True  # messages in flight are stored one after another
+
+    round: IntRow
+    sender: IntRow  # a seat's index
+    slot: IntRow  # the sender's place among those who played that round
+    loss: Row  # true, and meant for the reward alone
+    gradient: Vec
+    values: Vec  # under bandit feedback: the loss at each query point
+    action: Vec  # the query points, one after another
+    note: Vec  # what the sender attached
+    norms: Vec  # the gradient's ℓ2 and ℓ∞ norms, if a seat keeps a ledger
+    known: Vec  # and their sums, and the count, over all that the sender had received
+
+
+@inline
+def copy_message(target: Message, source: Message) -> None:
+    for k in range(source.lanes):
+        target.round[k], target.sender[k] = source.round[k], source.sender[k]
+        target.slot[k], target.loss[k] = source.slot[k], source.loss[k]
+    target.gradient[:] = source.gradient
+    target.values[:] = source.values
+    target.action[:] = source.action
+    target.note[:] = source.note
+    target.norms[:] = source.norms
+    target.known[:] = source.known

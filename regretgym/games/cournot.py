@@ -1,0 +1,73 @@
+"""Cournot competition."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretgym.compiled import Row, Vec, kernel, total
+from regretgym.core import checks
+from regretgym.core.random import Batch
+from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.problems.problem import check_seats, typical
+from regretgym.problems.stage import Oracle, Stage
+from regretgym.sets import Box
+
+
+class _Market(GameOracle):
+    margins: Vec  # intercept - cost
+    slope: Row
+
+    @kernel
+    def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
+        gradient[:] = self.slope * total(x) - self.margins
+        loss[:] = x * gradient
+        gradient += self.slope * x
+
+
+class Cournot(Game):
+    """Firm i picks a quantity q_i, and earns q_i (intercept - slope · Σq - cost_i).
+
+    Args:
+        intercept: the price at zero supply.
+        slope: the fall in price per unit supplied.
+        costs: each firm's cost per unit.
+        capacity: the largest quantity, for all firms or for each. The default is 5/9 of the
+            supply at which the price falls to the lowest cost. With the other defaults that
+            is 50, whose half is neither the Nash quantity (30) nor the Stackelberg one (45).
+    """
+
+    monotone = True
+
+    def __init__(
+        self,
+        intercept: float = 100.0,
+        slope: float = 1.0,
+        costs: ArrayLike = (10.0, 10.0),
+        capacity: ArrayLike | None = None,
+    ) -> None:
+        self.intercept = checks.number("intercept", intercept)
+        self.slope = checks.positive("slope", slope)
+        self.costs = checks.array("costs", costs, 1)
+        firms, margins = (
+            check_seats(len(self.costs), "the number of costs"),
+            self.intercept - self.costs,
+        )
+        if capacity is None:
+            if margins.max() <= 0:
+                raise ValueError("no cost is below the intercept, so no firm can make a profit")
+            capacity = 5 * margins.max() / (9 * self.slope)
+        self.capacity = checks.vector("capacity", capacity, firms)
+        self.domains = tuple(Box(0.0, checks.positive("capacity", c)) for c in self.capacity)
+        self.curvature = (2 * self.slope,) * firms
+        flooded = self.slope * (self.capacity.sum() + self.capacity) - margins
+        self.gradient_bound = float(np.abs([margins, flooded]).max())
+        self.lipschitz = self.slope * (firms + 3) ** 0.5
+        self.gradient_scale = typical(np.abs(margins).max())
+        self.loss_scale = typical((margins.max() / (firms + 1)) ** 2 / self.slope)
+
+    def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
+        margins = per_lane(instances, batch, lambda game: game.intercept - game.costs)
+        slope = per_lane(instances, batch, lambda game: game.slope)
+        return _Market(batch.lanes, stage=stage, margins=margins, slope=slope)

@@ -1,0 +1,97 @@
+"""The truth about the current round, and the running sums that regret is computed from."""
+
+import numpy as np
+
+from regretgym.compiled import (
+    Ints,
+    IntVec,
+    Record,
+    Row,
+    Stack,
+    Vec,
+    inline,
+    kernel,
+    virtual,
+)
+
+
+class Stage(Record):
+    """Actions lie in slots, one after another. A game has a slot per seat; a task has one for
+    each agent that can be active at once. Learners never read the stage.
+    """
+
+    round: int  # the one being played or about to be, from 1
+    evaluations: int  # how many joint actions have been scored: rounds times query points
+    lockstep: bool  # whether `who` is the same in all lanes
+    offsets: Ints  # slot s has the rows offsets[s]:offsets[s + 1]
+    who: IntVec  # the seat in each slot, or -1
+    action: Vec
+    gradient: Vec
+    loss: Vec  # per slot
+
+    # The sums are `settled + recent`. The fields after those two are parts of `recent`.
+    settled: Vec
+    recent: Vec
+    payoff: Vec  # per seat
+    count: Row  # of losses, in a task
+    pull: Vec  # Σ g
+    work: Vec  # Σ g x, by coordinate
+    position: Vec  # Σ x and Σ x², if the problem states a curvature
+    square: Vec
+    statistics: Vec  # the problem's own
+    history: Stack  # [evaluation, row, lane], for problems with no sufficient statistics
+
+    @kernel
+    def settle(self) -> None:
+        """Move the recent sums over and keep what rounding drops, so error does not build up."""
+        for i in range(len(self.recent)):
+            for k in range(self.lanes):
+                before = self.settled[i, k]
+                self.settled[i, k] = after = before + self.recent[i, k]
+                self.recent[i, k] -= after - before if np.isfinite(after) else 0.0
+
+
+@inline
+def rows(stage: Stage, stacked: Vec, slot: int) -> Vec:
+    """One slot's part of a stacked action or gradient."""
+    return stacked[stage.offsets[slot] : stage.offsets[slot + 1]]
+
+
+@inline
+def run_length(stage: Stage, slot: int, first: int) -> int:
+    """How many lanes from `first` on have the same seat in this slot."""
+    if stage.lockstep:
+        return stage.lanes - first
+    who, last = stage.who[slot], first + 1
+    while last < stage.lanes and who[last] == who[first]:
+        last += 1
+    return last - first
+
+
+@inline
+def accumulate(stage: Stage, x: Vec, g: Vec) -> None:
+    stage.pull += g
+    stage.work += g * x
+    if len(stage.position):
+        stage.position += x
+        stage.square += x * x
+
+
+class Oracle(Record):
+    """A game or a task inside the engine."""
+
+    stage: Stage
+
+    @kernel
+    def reveal(self) -> None:
+        """Fix this round's loss functions. The actions are already on the stage."""
+
+    @virtual
+    def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
+        """Each slot's loss, and its gradient in that slot's own action, at the stacked x."""
+        raise NotImplementedError
+
+    @virtual
+    def score(self) -> None:
+        """Add the stage's action, loss and gradient to its sums."""
+        raise NotImplementedError

@@ -1,0 +1,9 @@
+"""Action sets: closed convex sets with their projections and best linear replies."""
+
+from regretgym.sets.ball import Ball
+from regretgym.sets.base import Set
+from regretgym.sets.box import Box
+from regretgym.sets.simplex import Simplex
+from regretgym.sets.unconstrained import Unconstrained
+
+__all__ = ["Ball", "Box", "Set", "Simplex", "Unconstrained"]

@@ -1,0 +1,136 @@
+"""Mirror maps: how a step along a gradient becomes an action.
+
+A learner keeps its state in *dual* coordinates, where steps are plain subtractions. They are
+the action's own in Euclidean geometry, and its logarithms in entropic geometry.
+"""
+
+import math
+
+import numpy as np
+
+from regretgym.compiled import Record, Row, Vec, exp, kernel, largest, total, virtual
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import EUCLIDEAN, MAXIMUM
+from regretgym.sets.base import Array, Region, Set
+from regretgym.sets.simplex import Simplex
+
+
+class Mirror(Record):
+    """A geometry inside the engine."""
+
+    norm: int  # the row of `Message.norms` that holds its dual norm
+
+    @virtual
+    def project(self, y: Vec) -> None:
+        """Replace the dual point y by that of the action it leads to."""
+        raise NotImplementedError
+
+    @virtual
+    def play(self, y: Vec) -> None:
+        """Replace the dual point y by the action it leads to."""
+        raise NotImplementedError
+
+    @virtual
+    def unfold(self, y: Vec) -> None:
+        """As `play`, for a point that is already projected."""
+        raise NotImplementedError
+
+    @virtual
+    def add_square(self, out: Row, g: Vec, hint: Vec) -> None:
+        """out += ‖g - hint‖², in the dual norm."""
+        raise NotImplementedError
+
+
+class _Euclidean(Mirror):
+    region: Region
+
+    @kernel
+    def project(self, y: Vec) -> None:
+        self.region.project(y)
+
+    @kernel
+    def play(self, y: Vec) -> None:
+        self.region.project(y)
+
+    @kernel
+    def unfold(self, y: Vec) -> None:
+        pass
+
+    @kernel
+    def add_square(self, out: Row, g: Vec, hint: Vec) -> None:
+        out += total((g - hint) ** 2)
+
+
+class _Entropic(Mirror):
+    mass: float
+
+    @kernel
+    def project(self, y: Vec) -> None:
+        y -= largest(y)  # the softmax is the same for any shift
+
+    @kernel
+    def play(self, y: Vec) -> None:
+        y[:] = exp(y - largest(y))
+        y *= self.mass / total(y)
+
+    @kernel
+    def unfold(self, y: Vec) -> None:
+        self.play(y)
+
+    @kernel
+    def add_square(self, out: Row, g: Vec, hint: Vec) -> None:
+        out += largest(abs(g - hint)) ** 2
+
+
+class Geometry:
+    """h(x) = ‖x - start‖²/2, with gradients measured in the ℓ2 norm."""
+
+    def __init__(self, domain: Set, start: Array) -> None:
+        self.domain, self.start = domain, start
+
+    def mirror(self, lanes: int) -> Mirror:
+        return _Euclidean(lanes, norm=EUCLIDEAN, region=self.domain.region(lanes))
+
+    @property
+    def origin(self) -> Array:
+        """The start, in dual coordinates."""
+        return self.start
+
+    @property
+    def radius(self) -> float:
+        """R, where R² is the largest value of h on the set."""
+        return self.domain.reach(self.start) / math.sqrt(2)
+
+    def regularizer(self, points: Array) -> Array:
+        """h at each point."""
+        return ((points - self.start) ** 2).sum(axis=-1) / 2
+
+
+class Entropic(Geometry):
+    """h(x) = Σ x log(x / start) on a simplex, with gradients measured in the ℓ∞ norm."""
+
+    def __init__(self, domain: Set, start: Array) -> None:
+        if not isinstance(domain, Simplex):
+            raise IncompatibleError(f"entropic geometry needs a simplex, not {domain}")
+        if start.min() <= 0:
+            raise IncompatibleError("entropic geometry needs a start with no zero weight")
+        super().__init__(domain, start)
+        self.mass = domain.total
+
+    def mirror(self, lanes: int) -> Mirror:
+        return _Entropic(lanes, norm=MAXIMUM, mass=self.mass)
+
+    @property
+    def origin(self) -> Array:
+        return np.log(self.start)
+
+    @property
+    def radius(self) -> float:
+        """As above for a total of 1. For any other, h is scaled so that R/‖g‖ stays the rate."""
+        return math.sqrt(math.log(self.mass / self.start.min()))
+
+    def regularizer(self, points: Array) -> Array:
+        return (points * np.log(np.where(points > 0, points / self.start, 1))).sum(axis=-1)
+
+
+GEOMETRIES = {"euclidean": Geometry, "entropic": Entropic}

@@ -1,0 +1,83 @@
+"""The probability simplex."""
+
+import numpy as np
+
+from regretgym.compiled import (
+    Row,
+    Vec,
+    anywhere,
+    inline,
+    kernel,
+    largest,
+    maximum,
+    smallest,
+    total,
+    where,
+)
+from regretgym.core import checks
+from regretgym.sets.base import Array, Region, Set
+
+
+@inline
+def project_to_simplex(x: Vec, mass: float, level: Row, better: Row) -> None:
+    """x = max(x - level, 0), with the level at which that sums to `mass`.
+
+    Michelot's iteration is Newton's method on the level. One step from anywhere lands at or
+    below the answer, and from there it rises. So the last call's level is a safe start.
+    """
+    x -= largest(x)  # makes the sums exact enough for inputs of any size
+    level[:] = where(level < 0, level, -mass)
+    newton = (total(where(x > level, x, 0)) - mass) / total(x > level)
+    level[:] = maximum(newton, -mass)
+    better[:] = newton
+    while anywhere(better > level):
+        level[:] = maximum(level, better)
+        better[:] = newton
+    x[:] = maximum(x - better, 0)
+
+
+class _Simplex(Region):
+    mass: float
+    level: Row
+    scratch: Row
+
+    @kernel
+    def project(self, x: Vec) -> None:
+        project_to_simplex(x, self.mass, self.level, self.scratch)
+
+    @kernel
+    def minimize(self, g: Vec) -> None:
+        least = self.scratch
+        least[:] = smallest(g)
+        for i in range(len(g)):  # the first of equals takes it all
+            g[i] = self.mass * (g[i] == least)
+            least[:] = where(g[i] > 0, np.nan, least)
+
+
+class Simplex(Set):
+    """Non-negative weights on `dim` coordinates that sum to `total`."""
+
+    dim: int
+    total: float = 1.0
+
+    def validate(self) -> None:
+        dim = checks.integer("dim", self.dim, 1, checks.MAX_DIMENSION)
+        self._set(dim=dim, total=checks.positive("total", self.total))
+
+    def region(self, lanes: int) -> Region:
+        return _Simplex(lanes, mass=self.total)
+
+    @property
+    def middle(self) -> Array:
+        return np.full(self.dim, self.total / self.dim)
+
+    @property
+    def extent(self) -> tuple[Array, Array]:
+        return np.zeros(self.dim), np.full(self.dim, self.total)
+
+    def reach(self, point: Array) -> float:
+        return float(np.linalg.norm(self.best_linear(point) - point))
+
+    def off_centre(self, seat: int) -> Array:
+        weights = np.roll(np.arange(self.dim, 0, -1.0), seat)
+        return self.total * weights / weights.sum()

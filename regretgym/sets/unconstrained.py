@@ -1,0 +1,48 @@
+"""The whole space."""
+
+import numpy as np
+
+from regretgym.compiled import Vec, kernel
+from regretgym.core import checks
+from regretgym.sets.base import Array, Region, Set
+
+
+class _Everywhere(Region):
+    @kernel
+    def project(self, x: Vec) -> None:
+        pass
+
+    @kernel
+    def minimize(self, g: Vec) -> None:
+        raise ValueError("an unconstrained set has no extreme points")
+
+
+class Unconstrained(Set):
+    """All points. `scale` is the distance that untuned learners expect to travel."""
+
+    dim: int
+    scale: float = 1.0
+
+    bounded = False
+
+    def validate(self) -> None:
+        dim = checks.integer("dim", self.dim, 1, checks.MAX_DIMENSION)
+        self._set(dim=dim, scale=checks.positive("scale", self.scale))
+
+    def region(self, lanes: int) -> Region:
+        return _Everywhere(lanes)
+
+    @property
+    def middle(self) -> Array:
+        return np.zeros(self.dim)
+
+    @property
+    def extent(self) -> tuple[Array, Array]:
+        return np.full(self.dim, -np.inf), np.full(self.dim, np.inf)
+
+    def reach(self, point: Array) -> float:
+        """No distance is largest here, so: the way to the origin, and `scale` beyond it."""
+        return self.scale + float(np.linalg.norm(point))
+
+    def off_centre(self, seat: int) -> Array:
+        return np.full(self.dim, self.scale)

@@ -1,0 +1,162 @@
+"""What every online task provides."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from regretgym import schedules, streams
+from regretgym.compiled import Record, Row, Stack, Vec, kernel, virtual, window
+from regretgym.core import checks
+from regretgym.core.random import Batch
+from regretgym.problems.problem import Problem, check_seats
+from regretgym.problems.stage import Oracle, Stage, accumulate, rows, run_length
+from regretgym.sets import Ball, Set
+from regretgym.streams.base import Source, Stream
+
+
+class Loss(Record):
+    """A family of losses inside the engine. A stream's data point picks one of them."""
+
+    @virtual
+    def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
+        raise NotImplementedError
+
+    @kernel
+    def remember(self, data: Vec, statistics: Vec) -> None:
+        """Add to `statistics` what `hindsight` will need of this loss."""
+
+
+class TaskOracle(Oracle):
+    """Each active agent suffers a loss of its own, in the order of the slots."""
+
+    source: Source
+    family: Loss
+    data: Stack  # per slot
+
+    @kernel
+    def reveal(self) -> None:
+        stage = self.stage
+        for slot in range(len(stage.who)):
+            k = 0
+            while k < self.lanes:
+                count, agent = run_length(stage, slot, k), stage.who[slot, k]
+                if agent >= 0:
+                    part = window(self, k, count)
+                    part.source.next(agent, rows(stage, part.stage.action, slot), part.data[slot])
+                k += count
+
+    @kernel
+    def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
+        stage = self.stage
+        for slot in range(len(stage.who)):  # what an empty slot gives is never read
+            own = rows(stage, x, slot)
+            self.family.evaluate(self.data[slot], own, loss[slot], rows(stage, gradient, slot))
+
+    @kernel
+    def score(self) -> None:
+        for slot in range(len(self.data)):
+            k = 0
+            while k < self.lanes:
+                count, agent = run_length(self.stage, slot, k), self.stage.who[slot, k]
+                if agent >= 0:
+                    part = window(self, k, count)
+                    stage = part.stage
+                    stage.payoff[agent] -= stage.loss[slot]
+                    stage.count += 1
+                    accumulate(
+                        stage, rows(stage, stage.action, slot), rows(stage, stage.gradient, slot)
+                    )
+                    if len(stage.statistics):
+                        part.family.remember(part.data[slot], stage.statistics)
+                k += count
+
+
+class Task(Problem):
+    """Agents share an action set and a sequence of losses, and receive each other's feedback."""
+
+    shared = True
+
+    def __init__(
+        self, stream: Stream, width: int, domain: Set, agents: int | None, schedule: Any
+    ) -> None:
+        if schedule is None:
+            schedule = schedules.InTurn()
+        elif not isinstance(schedule, schedules.Schedule):
+            schedule = schedules.Table(schedule)
+        self.stream, self.width, self.schedule = stream, width, schedule
+        self.domain = domain
+        self.domains = (domain,) * check_seats((schedule.agents or 1) if agents is None else agents)
+        self.slots = schedule.slots(len(self.domains))
+        if schedule.rounds is not None:
+            self.default_horizon = schedule.rounds
+            if stream.length is not None and self.slots == 1:
+                self.default_horizon = min(schedule.rounds, stream.length)
+        elif stream.length is not None:
+            self.default_horizon = max(1, stream.length // self.slots)
+
+    def family(self, batch: Batch) -> Loss:
+        raise NotImplementedError
+
+    def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
+        return TaskOracle(
+            batch.lanes,
+            stage=stage,
+            source=self.stream.source(self.width, self.domain, batch),
+            family=self.family(batch),
+            data=batch.zeros(self.slots, self.width),
+        )
+
+    def check_horizon(self, horizon: int) -> None:
+        if self.schedule.rounds is not None and self.schedule.rounds < horizon:
+            raise ValueError(
+                f"the schedule has {self.schedule.rounds} rounds, but max_cycles={horizon}"
+            )
+        needed = self.schedule.plays(len(self.domains), horizon)
+        if self.stream.length is not None and self.stream.length < needed:
+            raise ValueError(
+                f"the stream has {self.stream.length} rows, but max_cycles={horizon} "
+                f"needs {needed}. Rows are not reused"
+            )
+
+
+def as_stream(name: str, value: Any) -> Stream:
+    """A stream, from a stream, a loss picker or an array. None gives a stationary one."""
+    if value is None:
+        return streams.Stationary()
+    if isinstance(value, Stream):
+        return value
+    if hasattr(value, "as_stream"):
+        return value.as_stream()
+    return streams.Rows(checks.array(name, value, (1, 2)))
+
+
+def as_domain(domain: Any, dim: int | None, name: str, width: int | None) -> Set:
+    """The action set, checked against `dim` and the data's width. The default is the unit ball."""
+    if domain is None:
+        domain = Ball(1.0, (width or 2) if dim is None else dim)
+    if not isinstance(domain, Set):
+        raise TypeError(f"domain must be a set such as rg.sets.Ball(1, 3), not {domain!r}")
+    if dim not in (None, domain.size):
+        raise ValueError(f"dim={dim}, but the domain has {domain.size} coordinates")
+    if width not in (None, domain.size):
+        raise ValueError(
+            f"{name} has {width} columns, but the domain has {domain.size} coordinates"
+        )
+    return domain
+
+
+def declared_bound(stream: Stream, width: int, domain: Set, name: str, given: Any) -> float | None:
+    """A bound on the data's norm: the user's, once checked, or the stream's own.
+
+    It is never taken from an array, since agents would then learn of rows still to come.
+    """
+    own = stream.bound(width, domain)
+    if given is None:
+        return own
+    given = checks.positive(name, given)
+    if isinstance(stream, streams.Rows):
+        own = float(np.linalg.norm(stream.array, axis=1).max())
+    if own is not None and own > given * (1 + 1e-12):
+        raise ValueError(f"{name}={given:g}, but the data reaches the norm {own:g}")
+    return given
