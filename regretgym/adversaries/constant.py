@@ -1,0 +1,34 @@
+"""The opponent that never moves."""
+
+from typing import Any
+
+import numpy as np
+
+from regretgym.compiled import Col, Vec, column, kernel, shared
+from regretgym.core import checks
+from regretgym.core.random import Batch
+from regretgym.learners.base import point_in
+from regretgym.problems.seats import Agent, Player, Seat, Truth
+
+
+class _Still(Player):
+    action: Col
+
+    @kernel
+    def act(self, x: Vec) -> None:
+        x[:] = self.action
+
+
+class Constant(Agent):
+    """Plays `action`, in the problem's own units, in every round. It sees nothing."""
+
+    action: Any
+
+    needs = None
+
+    def validate(self) -> None:
+        self._set(action=checks.array("action", self.action, (0, 1)))
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        points = np.tile(point_in(seat, "action", self.action), max(seat.points, 1))
+        return _Still(batch.lanes, action=column(shared(points)))

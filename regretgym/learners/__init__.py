@@ -1,0 +1,11 @@
+"""Reference learners. They are immutable settings, so one object may fill several seats."""
+
+from regretgym.learners import delayed, games, networked
+from regretgym.learners.delayed import *  # noqa: F403
+from regretgym.learners.games import *  # noqa: F403
+from regretgym.learners.networked import *  # noqa: F403
+
+__all__: list[str] = []
+__all__ += games.__all__
+__all__ += delayed.__all__
+__all__ += networked.__all__

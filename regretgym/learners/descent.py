@@ -1,0 +1,53 @@
+"""Learners that step from where they are."""
+
+from regretgym.compiled import Vec, kernel
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.learners.base import Learner, Stepper, observe, play_from_base
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates import Adaptive, Rate
+
+
+class Descent(Stepper):
+    """X_{t+1} = Π(X_t - η_{t+1} g_t)."""
+
+    @kernel
+    def receive(self, message: Message) -> None:
+        observe(self, message)
+        self.eta.refresh()
+        self.base -= self.eta.value * message.gradient
+        self.mirror.project(self.base)
+
+    @kernel
+    def act(self, x: Vec) -> None:
+        play_from_base(self, x)
+
+
+class OGD(Learner):
+    """Online gradient descent: play X_t, then X_{t+1} = Π(X_t - η_{t+1} g_t).
+
+    On a bounded set, in Euclidean geometry, the default rate gives O(√T) regret against any
+    opponent. In self-play it circles around the equilibrium of a bilinear game. With
+    entropic geometry and a constant rate it is multiplicative weights.
+    """
+
+    rate: Rate = Adaptive()
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
+
+
+class OG(Learner):
+    """Optimistic gradient: play Π(X_t - η_t g_{t-1}), then X_{t+1} = Π(X_t - η_{t+1} g_t).
+
+    With a small enough constant rate, self-play converges in smooth monotone games. With a
+    falling rate on an unbounded set, an adversary can cause more than linear regret.
+
+    Source: Hsieh, Antonakopoulos, Cevher and Mertikopoulos, "No-Regret Learning in Games with
+    Noisy Feedback" (NeurIPS 2022).
+    """
+
+    rate: Rate = Adaptive()
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))

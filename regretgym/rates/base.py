@@ -1,0 +1,29 @@
+"""What every learning rate provides."""
+
+from regretgym.compiled import Record, Row, Vec, kernel
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.core.settings import Settings
+from regretgym.problems.seats import Seat
+from regretgym.sets.geometry import Geometry
+
+
+class Pace(Record):
+    """A rate inside the engine. Left as it is, it stays constant."""
+
+    value: Row
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        """Count one update. `hint` is what the learner expected the gradient to be."""
+
+    @kernel
+    def refresh(self) -> None:
+        """Bring `value` up to date: after t - 1 updates, to η_t."""
+
+
+class Rate(Settings):
+    """The settings of a learning rate."""
+
+    def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
+        raise NotImplementedError
