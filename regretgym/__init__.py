@@ -1,1 +1,99 @@
-"""Continuous games and delayed online convex optimization."""
+"""Continuous games and delayed online convex optimization, with no-regret reference agents."""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from regretgym import (
+    adversaries,
+    delays,
+    envs,
+    games,
+    learners,
+    rates,
+    schedules,
+    sets,
+    streams,
+    tasks,
+    wrappers,
+)
+from regretgym.core.checks import IncompatibleError
+from regretgym.engine.drivers import Policy
+from regretgym.envs import gym_env, ids, make, vector_env
+from regretgym.envs.seating import Seating
+from regretgym.problems.seats import Seat
+from regretgym.runs.play import play
+from regretgym.runs.result import Result
+
+if TYPE_CHECKING:
+    from regretgym.rl.vec_env import SeatVecEnv
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "IncompatibleError",
+    "Policy",
+    "Result",
+    "Seat",
+    "adversaries",
+    "delays",
+    "envs",
+    "games",
+    "gym_env",
+    "ids",
+    "learners",
+    "make",
+    "play",
+    "rates",
+    "sb3_env",
+    "schedules",
+    "sets",
+    "streams",
+    "tasks",
+    "vector_env",
+    "wrappers",
+]
+
+
+def sb3_env(
+    env: Any,
+    seat: str | None = None,
+    opponents: Any = None,
+    n_envs: int = 1,
+    *,
+    feedback: bool = False,
+    solver: bool = False,
+) -> "SeatVecEnv":
+    """A Stable-Baselines3 `VecEnv`, with the arguments of `vector_env`. Needs the `rl` extra."""
+    from regretgym.rl.vec_env import SeatVecEnv
+
+    return SeatVecEnv(Seating(env, seat, opponents, n_envs, feedback, solver))
+
+
+# Loaded on first use, as they bring in heavier libraries.
+_LAZY = {
+    "theory": "regretgym.theory",
+    "plots": "regretgym.runs.plots",
+    "solve": "regretgym.solvers.equilibrium:solve",
+    "game": "regretgym.custom:game",
+    "jit": "regretgym.custom:jit",
+    "check_game": "regretgym.custom:check_game",
+    "check_learner": "regretgym.custom:check_learner",
+    "rl": "regretgym.rl",
+    "train": "regretgym.rl.training:train",
+    "load_policy": "regretgym.rl.storage:load_policy",
+    "Pool": "regretgym.engine.pools:Pool",
+    "arena": "regretgym.arena",
+    "adversary_env": "regretgym.arena:adversary_env",
+    "exploit": "regretgym.arena:exploit",
+    "policy_regret": "regretgym.arena:policy_regret",
+    "benchmark": "regretgym.arena:benchmark",
+    "studies": "regretgym.studies",
+    "run_study": "regretgym.studies:run_study",
+    "load_result": "regretgym.runs.storage:load_result",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'regretgym' has no attribute {name!r}")
+    return pkgutil.resolve_name(_LAZY[name])

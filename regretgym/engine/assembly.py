@@ -1,0 +1,158 @@
+"""Putting a round together from a setup and its agents."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from regretgym.compiled import shared
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.engine.frames import Frames, Recorder
+from regretgym.engine.round import Round
+from regretgym.engine.setup import Setup
+from regretgym.feedback.channels import Wiring
+from regretgym.feedback.post import Instant, Post, Router
+from regretgym.feedback.queue import delayed
+from regretgym.problems.seats import Agent, Player, Seat, Truth
+from regretgym.problems.stage import Stage
+from regretgym.problems.staging import make_stage
+from regretgym.schedules.base import Rota
+from regretgym.tasks.base import Task
+
+
+def stage_problem(setup: Setup, batch: Batch, frames: Frames) -> Truth:
+    """Draw each lane's instance, and put it on a new stage."""
+    problem = setup.problem
+    instances = [problem]
+    if problem.randomize:
+        instances = [problem.draw(rng) for rng in batch.generators("instance")]
+    lockstep = problem.schedule.lockstep if isinstance(problem, Task) else True
+    stage = make_stage(problem, batch, frames.history, lockstep)
+    return Truth(problem, instances, problem.oracle(instances, stage, batch))
+
+
+def seat_agent(agent: Agent, seat: Seat, batch: Batch, truth: Truth) -> Player:
+    """An agent's compiled form, or an error that names it and the seat."""
+    try:
+        if agent.needs == "gradient" and seat.points:
+            raise IncompatibleError("it needs gradients, and bandit feedback has only loss values")
+        if agent.needs == "values" and not seat.points:
+            raise IncompatibleError("it learns from loss values: wrap the env in Bandit")
+        return agent.player(seat, batch, truth if agent.watches else None)
+    except IncompatibleError as error:
+        raise IncompatibleError(f"{agent!r} cannot play as {seat.name}: {error}") from None
+
+
+def assemble(
+    setup: Setup,
+    team: Sequence[Any],
+    ports: Mapping[int, Player],
+    batch: Batch,
+    truth: Truth,
+    frames: Frames,
+) -> Round:
+    """The round in which `ports` fill some seats, and the agents of `team` the others."""
+    problem, stage, lanes, team = setup.problem, truth.oracle.stage, batch.lanes, tuple(team)
+    inside = {i: setup.seat(i, team) for i in range(len(team)) if i not in ports}
+    players = [
+        ports.get(i) or seat_agent(agent, inside[i], batch, truth) for i, agent in enumerate(team)
+    ]
+    ledger = any(team[i].ledger for i in inside)
+    notes = [team[i].note_size(inside[i]) if i in inside else 0 for i in range(len(team))]
+    if problem.shared:
+        notes = [max(notes)] * problem.slots
+
+    several = setup.points > 1
+    values = batch.zeros(problem.slots * setup.points) if several else stage.loss
+    mean_loss = batch.zeros(problem.slots) if several else stage.loss
+    truth_rows = values if setup.points else stage.gradient
+    signal = batch.zeros(len(truth_rows)) if setup.channels else truth_rows
+    offsets = (
+        shared(np.arange(problem.slots + 1) * setup.points, np.int64)
+        if setup.points
+        else stage.offsets
+    )
+    number = batch.zeros(dtype=np.int64)
+    outgoing = [
+        _message(
+            setup,
+            stage,
+            batch,
+            slot,
+            signal[offsets[slot] : offsets[slot + 1]],
+            ledger,
+            notes[slot],
+            round=number,
+            loss=mean_loss[slot],
+        )
+        for slot in range(problem.slots)
+    ]
+    post = Post(
+        lanes,
+        stage=stage,
+        players=players,
+        outgoing=outgoing,
+        receivers=len(players) if problem.shared else 1,
+        ledger=batch.zeros(len(players) * ledger, 3),
+        arrivals=frames.arrivals,
+        **dict(zip(("delivered", "waited", "longest"), frames.delays, strict=True)),
+    )
+    router: Router = Instant(lanes, post=post)
+    if setup.max_delay != 0:
+        router = delayed(post, setup.delays, setup.order, setup.horizon, batch)
+    rota = problem.schedule.rota(len(players), batch) if isinstance(problem, Task) else Rota(lanes)
+    kept = {name: getattr(frames, name) for name in _RECORDED}
+    return Round(
+        lanes,
+        stage=stage,
+        oracle=truth.oracle,
+        rota=rota,
+        filters=[
+            channel.filter(
+                Wiring(problem, truth.oracle, batch, offsets, setup.points, f"noise {i}")
+            )
+            for i, channel in enumerate(setup.channels)
+        ],
+        post=post,
+        router=router,
+        watchers=[players[i] for i in inside if team[i].watches],
+        recorder=Recorder(lanes, stage=stage, players=players, signal=signal, **kept),
+        checkpoints=shared(np.append(frames.rounds, 0), np.int64),
+        number=number,
+        points=setup.queries,
+        values=values,
+        mean_loss=mean_loss,
+        truth=truth_rows,
+        signal=signal,
+    )
+
+
+_RECORDED = ("actions", "gradients", "sums", "who", "bases", "signals")
+
+
+def _message(
+    setup: Setup,
+    stage: Stage,
+    batch: Batch,
+    slot: int,
+    signal: Any,
+    ledger: bool,
+    note: int,
+    **fields: Any,
+) -> Message:
+    """A slot's outgoing message. Its fields are views, so sending it at once copies nothing."""
+    action = stage.action[stage.offsets[slot] : stage.offsets[slot + 1]]
+    return Message(
+        batch.lanes,
+        sender=stage.who[slot],
+        slot=shared(np.full(batch.lanes, slot), np.int64),
+        gradient=signal[:0] if setup.points else signal,
+        values=signal if setup.points else signal[:0],
+        action=batch.zeros(setup.points * len(action)) if setup.points > 1 else action,
+        note=batch.zeros(note),
+        norms=batch.zeros(2 * ledger),
+        known=batch.zeros(3 * ledger),
+        **fields,
+    )

@@ -1,0 +1,111 @@
+"""What is kept of a run: the stage at each checkpoint."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretgym.compiled import Record, Stack, Vec, kernel, window, zeros
+from regretgym.core import checks
+from regretgym.engine.setup import Setup
+from regretgym.feedback.post import Post
+from regretgym.problems.seats import Player
+from regretgym.problems.stage import Stage, rows, run_length
+from regretgym.problems.staging import sum_rows
+
+
+class Recorder(Record):
+    stage: Stage
+    players: list[Player]
+    signal: Vec
+    actions: Stack  # these are [checkpoint, row, lane]
+    gradients: Stack
+    sums: Stack
+    who: Stack
+    bases: Stack  # these two have no rows unless asked for
+    signals: Stack
+
+    @kernel
+    def record(self, index: int) -> None:
+        stage = self.stage
+        self.actions[index] = stage.action
+        self.gradients[index] = stage.gradient
+        self.sums[index] = stage.settled + stage.recent
+        self.who[index] = stage.who
+        if len(self.signals[index]):
+            self.signals[index] = self.signal
+        if len(self.bases[index]):
+            self.bases[index] = stage.action
+            for slot in range(len(stage.who)):
+                k = 0
+                while k < self.lanes:
+                    count, seat = run_length(stage, slot, k), stage.who[slot, k]
+                    if seat >= 0:
+                        part = window(self, k, count)
+                        part.players[seat].report(rows(stage, part.bases[index], slot))
+                    k += count
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """The arrays that engines record into. Their last axis runs over all the runs."""
+
+    rounds: NDArray[np.int64]
+    actions: Any
+    gradients: Any
+    sums: Any
+    who: Any
+    bases: Any
+    signals: Any
+    history: Any
+    arrivals: Any
+    delays: Any  # the number delivered, the sum of their delays, and the longest
+
+    @classmethod
+    def allocate(
+        cls, setup: Setup, runs: int, rounds: Any, base: bool = False, trace: bool = False
+    ) -> "Frames":
+        problem, count = setup.problem, len(rounds)
+        size, slots = int(problem.offsets[-1]), problem.slots
+        receivers = len(problem.seats) if problem.shared else 1
+        shapes = {
+            "actions": (count, size),
+            "gradients": (count, size),
+            "sums": (count, sum_rows(problem)["statistics"].stop),
+            "who": (count, slots),
+            "bases": (count, size * base),
+            "signals": (count, (slots * setup.points or size) * trace),
+            "history": (setup.horizon * setup.queries * bool(problem.history), problem.history),
+            "arrivals": (setup.horizon * slots * receivers * trace,),
+            "delays": (3,),
+        }
+        entries = sum(np.prod(shape, dtype=object) for shape in shapes.values())
+        remedy = "Use fewer seeds, checkpoints or rounds."
+        checks.fits_in_memory("the record of these runs", entries, runs, remedy=remedy)
+        arrays = {name: zeros(*shape, runs) for name, shape in shapes.items()}
+        arrays["arrivals"] = arrays["arrivals"].view(np.int64)
+        return cls(np.asarray(rounds, dtype=np.int64), **arrays)
+
+    @classmethod
+    def of_now(cls, stage: Stage, post: Post) -> "Frames":
+        """One checkpoint, at the round that was played last."""
+        none = stage.action[None, :0]
+        return cls(
+            rounds=np.array([stage.round - 1]),
+            actions=stage.action[None].copy(),
+            gradients=stage.gradient[None].copy(),
+            sums=(stage.settled + stage.recent)[None],
+            who=none,
+            bases=none,
+            signals=none,
+            history=stage.history,
+            arrivals=post.arrivals,
+            delays=np.array([post.delivered, post.waited, post.longest]),
+        )
+
+    def window(self, first: int, count: int) -> "Frames":
+        """The part that belongs to some of the runs."""
+        names = [field.name for field in dataclasses.fields(self)][1:]
+        return Frames(self.rounds, *(window(getattr(self, name), first, count) for name in names))

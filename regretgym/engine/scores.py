@@ -1,0 +1,178 @@
+"""True metrics, from what was recorded. Each is computed when it is first asked for."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretgym.engine.frames import Frames
+from regretgym.engine.setup import Setup
+from regretgym.games.base import Game
+from regretgym.problems.problem import SYSTEM, Array, Problem, Tally, add_up, dot
+from regretgym.problems.staging import sum_rows
+
+
+def runs_first(frames: Any) -> Any:
+    """[checkpoint, row, run] as (runs, checkpoints, rows)."""
+    return frames.transpose(2, 0, 1)
+
+
+class Scores:
+    """Arrays are (runs, checkpoints). From where a run diverges, its metrics are NaN."""
+
+    def __init__(self, setup: Setup, instances: Sequence[Problem], frames: Frames) -> None:
+        self.setup, self.problem, self.instances, self.frames = (
+            setup,
+            setup.problem,
+            instances,
+            frames,
+        )
+        self._rows = sum_rows(self.problem)
+        self._hindsights: dict[int, tuple[Array, Array]] = {}
+
+    @functools.cached_property
+    def broken(self) -> NDArray[np.bool_]:
+        """Whether the run had reached a non-finite number by each checkpoint."""
+        return ~np.isfinite(self.frames.sums).all(axis=1).T
+
+    @functools.cached_property
+    def _intact(self) -> bool:
+        return not self.broken.any()
+
+    def masked(self, values: Array) -> Array:
+        if self._intact:
+            return values
+        return np.where(
+            self.broken.reshape(self.broken.shape + (1,) * (values.ndim - 2)), np.nan, values
+        )
+
+    def _finite(self, frames: Array) -> Array:
+        """Runs first, and with nothing in it that could upset a solver."""
+        values = runs_first(frames)
+        return values if self._intact else np.where(self.broken[..., None], 0.0, values)
+
+    @functools.cached_property
+    def _sums(self) -> Array:
+        return self._finite(self.frames.sums)
+
+    def _tally(self, account: int, runs: slice = slice(None)) -> Tally:
+        sums = {name: self._sums[runs, :, rows] for name, rows in self._rows.items()}
+        own = slice(self.problem.offsets[account], self.problem.offsets[account + 1])
+        evaluations, shared = self.frames.rounds * self.setup.queries, self.problem.shared
+        return Tally(
+            evaluations=evaluations,
+            count=sums["count"][..., 0] + (0 if shared else evaluations),
+            loss=-add_up(sums["payoff"]) if shared else -sums["payoff"][..., account],
+            pull=sums["pull"][..., own],
+            work=add_up(sums["work"][..., own]),
+            position=sums["position"][..., own],
+            square=add_up(sums["square"][..., own]),
+            statistics=sums["statistics"],
+            history=runs_first(self.frames.history)[runs],
+        )
+
+    def per_instance(self, compute: Callable[[Any, slice], Any]) -> Any:
+        """`compute(instance, runs)` for all runs. It returns an array, or a tuple of them."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            if len(self.instances) == 1:
+                return compute(self.instances[0], slice(None))
+            parts = [compute(each, slice(k, k + 1)) for k, each in enumerate(self.instances)]
+        if isinstance(parts[0], tuple):
+            return tuple(map(np.concatenate, zip(*parts, strict=True)))
+        return np.concatenate(parts)
+
+    def _hindsight(self, account: int) -> tuple[Array, Array]:
+        if account not in self._hindsights:
+            self._hindsights[account] = self.per_instance(
+                lambda problem, runs: problem.hindsight(account, self._tally(account, runs))
+            )
+        return self._hindsights[account]
+
+    def _by_account(self, compute: Callable[[int], Array], scale: float) -> dict[str, Array]:
+        return {
+            name: self.masked(compute(i) / scale) for i, name in enumerate(self.problem.accounts)
+        }
+
+    @functools.cached_property
+    def payoff(self) -> dict[str, Array]:
+        payoffs = self.masked(self._sums[..., self._rows["payoff"]] / self.setup.queries)
+        system = {SYSTEM: add_up(payoffs)} if self.problem.shared else {}
+        return system | {seat: payoffs[..., i] for i, seat in enumerate(self.problem.seats)}
+
+    @functools.cached_property
+    def regret(self) -> dict[str, Array]:
+        return self._by_account(lambda i: self._hindsight(i)[0], self.setup.queries)
+
+    @functools.cached_property
+    def comparator(self) -> dict[str, Array]:
+        return self._by_account(lambda i: self._hindsight(i)[1], 1)
+
+    @functools.cached_property
+    def linear_regret(self) -> dict[str, Array]:
+        return self._by_account(self._linear_regret, self.setup.queries)
+
+    def _linear_regret(self, account: int) -> Array:
+        curvature = self.problem.curvature
+        if curvature is not None and not curvature[account]:
+            return self._hindsight(account)[0]
+
+        def bound(problem: Problem, runs: slice) -> Array:
+            tally = self._tally(account, runs)
+            lowest = dot(tally.pull, problem.comparators(account).best_linear(tally.pull))
+            if not problem.domains[account].bounded and problem.convex:
+                # The true minimiser may lie outside the comparators' ball.
+                lowest = np.minimum(lowest, dot(tally.pull, self._hindsight(account)[1][runs]))
+            return tally.work - lowest
+
+        return self.per_instance(bound)
+
+    def _gap(self, method: str) -> Array | None:
+        if not isinstance(self.problem, Game):
+            return None
+        actions, gradients = self._finite(self.frames.actions), self._finite(self.frames.gradients)
+
+        def gap(game: Game, runs: slice) -> Any:
+            gain = getattr(game, method)
+            return sum(gain(seat, actions[runs], gradients[runs]) for seat in range(game.slots))
+
+        return self.masked(self.per_instance(gap))
+
+    @functools.cached_property
+    def gap(self) -> Array | None:
+        return self._gap("gain")
+
+    @functools.cached_property
+    def linear_gap(self) -> Array | None:
+        curvature = self.problem.curvature
+        return (
+            self.gap if curvature is not None and not any(curvature) else self._gap("linear_gain")
+        )
+
+    @property
+    def mean_delay(self) -> Array:
+        """Per run, over the messages that were delivered; 0 if there were none."""
+        return self.frames.delays[1] / np.maximum(self.frames.delays[0], 1)
+
+    def final(self, solver: bool = True) -> dict[str, dict[str, Array]]:
+        """Every metric at the last checkpoint, by seat and name, with one value per run."""
+        exact, problem = solver or not self.problem.needs_solver, self.problem
+        common = {"diverged": self.broken[:, -1].astype(np.float64)}
+        if self.setup.delays:
+            common |= {"mean_delay": self.mean_delay, "max_delay": self.frames.delays[2]}
+        curves: dict[str, Any] = {"linear_gap": self.linear_gap, "gap": self.gap if exact else None}
+        if problem.shared:
+            curves["system_payoff"] = self.payoff[SYSTEM]
+        played = self.frames.rounds[-1] > 0
+        common |= {k: v[:, -1] for k, v in curves.items() if v is not None and played}
+        regrets = {"regret": self.regret} if exact else {}
+        regrets["linear_regret"] = self.linear_regret
+        return {
+            seat: {
+                name: by[SYSTEM if problem.shared else seat][:, -1] for name, by in regrets.items()
+            }
+            | {"payoff": payoff[:, -1]}
+            | common
+            for seat, payoff in self.payoff.items()
+        }

@@ -1,0 +1,94 @@
+"""Everything that defines an environment, apart from its seed and its players."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.delays import DelayModel
+from regretgym.feedback.channels import Channel
+from regretgym.feedback.queue import ORDERS
+from regretgym.problems.problem import Problem
+from regretgym.problems.seats import Seat
+
+VIEWS = ("rl", "native")
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """Wrappers derive a new setup with `dataclasses.replace`, which checks it again."""
+
+    name: str
+    problem: Problem
+    horizon: int
+    view: str = "rl"
+    history: int = 1  # how many of the latest messages an observation shows
+    rl_radius: float = 10.0  # how far the RL view's unit box reaches into an unbounded set
+    reward_scale: float | None = None  # in the RL view; by default, 1 / the typical loss
+    points: int = 0  # 0 with gradient feedback, else the query points of bandit feedback
+    channels: tuple[Channel, ...] = ()
+    delays: tuple[DelayModel, ...] = ()
+    order: str = "causal"
+
+    def __post_init__(self) -> None:
+        self.__dict__.update(
+            horizon=checks.integer("max_cycles", self.horizon, 1),
+            history=checks.integer("history", self.history, 1, 10_000),
+            rl_radius=checks.positive("rl_radius", self.rl_radius),
+        )
+        if self.reward_scale is not None:
+            checks.positive("reward_scale", self.reward_scale)
+        checks.choice("view", self.view, VIEWS)
+        checks.choice("order", self.order, ORDERS)
+        self.problem.check_horizon(self.horizon)
+        for model in self.delays:
+            model.check(len(self.problem.seats), self.horizon)
+            if model.lossy and self.order == "causal":
+                raise IncompatibleError(
+                    f"{model} loses messages, and causal delivery would wait for them "
+                    'for ever: use order="any" or "fifo"'
+                )
+
+    @property
+    def queries(self) -> int:
+        """The points that one action holds."""
+        return max(self.points, 1)
+
+    def rewards_in(self, view: str) -> float:
+        """What a payoff is multiplied by to give a reward."""
+        return 1.0 if view == "native" else self.reward_scale or 1 / self.problem.loss_scale
+
+    @functools.cached_property
+    def max_delay(self) -> int | None:
+        longest = [model.longest for model in self.delays]
+        return None if None in longest else sum(filter(None, longest))
+
+    @property
+    def causal(self) -> bool:
+        """Whether a message always arrives after all that its sender knew."""
+        alone = not self.problem.shared or len(self.problem.seats) == 1
+        same_for_all = all(model.same_for_all for model in self.delays)
+        return alone or same_for_all or self.order == "causal"
+
+    def seat(self, index: int, team: tuple[Any, ...] = ()) -> Seat:
+        problem, domain = self.problem, self.problem.domains[index]
+        bound = None if self.points else problem.gradient_bound
+        for channel in self.channels:
+            bound = None if bound is None else channel.bound(bound, domain.size)
+        return Seat(
+            name=problem.seats[index],
+            index=index,
+            domain=domain,
+            start=problem.starts[index],
+            horizon=self.horizon,
+            seats=len(problem.seats),
+            shared=problem.shared,
+            max_active=problem.slots if problem.shared else 1,
+            points=self.points,
+            max_delay=self.max_delay,
+            causal=self.causal,
+            gradient_bound=bound,
+            lipschitz=problem.lipschitz,
+            team=team,
+        )

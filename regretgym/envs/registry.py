@@ -1,0 +1,107 @@
+"""Environment ids, and their entries in PettingZoo's and Gymnasium's registries."""
+
+import inspect
+from typing import Any
+
+import gymnasium
+import pettingzoo
+from pettingzoo.utils import parallel_to_aec
+
+from regretgym import games, tasks
+from regretgym.core import checks
+from regretgym.engine.setup import Setup
+from regretgym.envs.parallel import SuiteEnv
+from regretgym.envs.single import SeatEnv
+from regretgym.envs.vector import SeatVectorEnv, vector_env
+from regretgym.problems.problem import Problem
+
+PROBLEMS: dict[str, type[Problem]] = {
+    f"{name}-v0": getattr(module, name) for module in (games, tasks) for name in module.__all__
+}
+
+
+def ids() -> list[str]:
+    """The ids that `make` accepts."""
+    return list(PROBLEMS)
+
+
+def make(
+    id: str | Problem,
+    *,
+    max_cycles: int | None = None,
+    render_mode: str | None = None,
+    view: str = "rl",
+    history: int = 1,
+    rl_radius: float = 10.0,
+    reward_scale: float | None = None,
+    **options: Any,
+) -> SuiteEnv:
+    """A PettingZoo parallel env.
+
+    Args:
+        id: one of `ids()`, or a game or task object.
+        max_cycles: the horizon. The default is all the data, or else 100 rounds.
+        render_mode: None, "ansi" or "rgb_array".
+        view: "rl" (float32, actions in [-1, 1], rewards of order 1) or "native" (float64, in
+            the problem's own units).
+        history: how many of the latest messages an observation shows.
+        rl_radius: how far the RL view's actions reach into an unbounded set.
+        reward_scale: what the RL view multiplies payoffs by. The default is the problem's.
+        options: those of the game or task.
+    """
+    if isinstance(id, Problem):
+        name, problem = type(id).__name__, id
+        _check_options(name, options, ())
+    else:
+        name = checks.choice("id", str(id).removeprefix("regretgym/"), PROBLEMS)
+        _check_options(name, options, inspect.signature(PROBLEMS[name]).parameters)
+        problem = PROBLEMS[name](**options)
+    horizon = problem.default_horizon if max_cycles is None else max_cycles
+    setup = Setup(name, problem, horizon, view, history, rl_radius, reward_scale)
+    return SuiteEnv(setup, render_mode)
+
+
+def _check_options(name: str, options: Any, own: Any) -> None:
+    for option in options:
+        if option not in own:
+            known = [*own, *list(inspect.signature(make).parameters)[1:-1]]
+            raise TypeError(f"{name} has no option {option!r}.{checks.suggestion(option, known)}")
+
+
+def _parallel(problem: str, **options: Any) -> SuiteEnv:
+    return make(problem, **options)
+
+
+def _aec(problem: str, **options: Any) -> Any:
+    return parallel_to_aec(make(problem, **options))
+
+
+def _single(
+    problem: str, seat: str | None = None, opponents: Any = None, **options: Any
+) -> SeatEnv:
+    return SeatEnv(make(problem, **options), seat, opponents)
+
+
+_single.metadata = SeatEnv.metadata  # type: ignore[attr-defined]  # Gymnasium reads the render modes
+
+
+def _vector(
+    problem: str,
+    num_envs: int,
+    seat: str | None = None,
+    opponents: Any = None,
+    feedback: bool = False,
+    solver: bool = False,
+    **options: Any,
+) -> SeatVectorEnv:
+    env = make(problem, **options)
+    return vector_env(env, seat, opponents, num_envs, feedback=feedback, solver=solver)
+
+
+for _name in PROBLEMS:
+    _id, _kwargs = f"regretgym/{_name}", {"problem": _name}
+    pettingzoo.register("parallel", _id, f"{__name__}:_parallel", kwargs=_kwargs)
+    pettingzoo.register("aec", _id, f"{__name__}:_aec", kwargs=_kwargs)
+    gymnasium.register(
+        _id, f"{__name__}:_single", vector_entry_point=f"{__name__}:_vector", kwargs=_kwargs
+    )

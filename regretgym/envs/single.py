@@ -1,0 +1,64 @@
+"""The Gymnasium environment: one seat against agents."""
+
+from typing import Any
+
+import gymnasium
+
+from regretgym.envs import rendering
+from regretgym.envs.seating import Seating
+
+
+class SeatEnv(gymnasium.Env):
+    """One seat of a game, or one agent or whoever is active in a task. See `gym_env`."""
+
+    metadata = rendering.metadata("regretgym")
+
+    def __init__(self, env: Any, seat: str | None = None, opponents: Any = None) -> None:
+        if seat == "all":
+            raise ValueError('a Gymnasium env has one seat: use rg.vector_env for seat="all"')
+        self.seating = seating = Seating(env, seat, opponents, 1, feedback=True, solver=True)
+        self.render_mode = seating.render_mode
+        self.action_space, self.observation_space = seating.action_space, seating.observation_space
+        self.reward_scale = seating.setup.rewards_in(seating.setup.view)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        observation = self.seating.reset(seed)[0]
+        super().reset(seed=None if seed is None else int(seed))
+        return observation, self._info(observation)
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        seating = self.seating
+        reward = seating.step(seating.view.check_action(action)[None]).item()
+        observation = seating.observations()[0]
+        info = self._info(observation)
+        if seating.finished:
+            info["metrics"] = self.metrics()
+        return observation, reward, False, seating.finished, info
+
+    def _info(self, observation: Any) -> dict[str, Any]:
+        info: dict[str, Any] = {"feedback": self.seating.messages()[0]}
+        if self.seating.setup.problem.shared:
+            info["active"] = bool(observation[-1]) and not self.seating.finished
+        return info
+
+    def metrics(self) -> dict[str, float]:
+        """The seat's true metrics so far, in the problem's own units."""
+        return {name: value.item() for name, value in self.seating.metrics().items()}
+
+    def render(self) -> Any:
+        return rendering.render(self.seating.session, self.render_mode)
+
+
+def gym_env(env: Any, seat: str | None = None, opponents: Any = None) -> SeatEnv:
+    """A Gymnasium env for one seat of a suite env.
+
+    Args:
+        env: from `rg.make`, with any of the suite's wrappers.
+        seat: its name or, in an online task, "active" for whoever plays next. The default is
+            "player_0" in a game and "active" in a task.
+        opponents: one agent for the other seats, a list, or a dict by seat. The default is
+            OptDA in a game, and DA in a task.
+    """
+    return SeatEnv(env, seat, opponents)

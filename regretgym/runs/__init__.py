@@ -1,0 +1,1 @@
+"""Playing whole episodes, and what comes of them."""

@@ -1,0 +1,91 @@
+"""Spreading runs over threads, in chunks short enough for progress and Ctrl-C."""
+
+import math
+import os
+import queue
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from regretgym.compiled.simd import WIDTH
+from regretgym.core.random import Batch
+from regretgym.engine.drivers import Outsider
+from regretgym.engine.frames import Frames
+from regretgym.engine.session import Session
+from regretgym.engine.setup import Setup
+from regretgym.problems.problem import Problem
+
+CHUNK_SECONDS = 0.05
+_BLOCK_ENTRIES = 4096  # coordinates times lanes at which a block's state still fits the cache
+_WORTH_THREADS = 200_000  # coordinates times rounds times runs
+
+
+def cores() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def play_in_blocks(
+    setup: Setup,
+    team: Sequence[Any],
+    seeds: Sequence[int],
+    frames: Frames,
+    advance: Callable[[int], object],
+    threads: int | None,
+) -> list[Problem]:
+    """Fill `frames`, and return the instance of every run, or the one that they share."""
+    size, runs = int(setup.problem.offsets[-1]), len(seeds)
+    in_python = setup.problem.in_python or any(isinstance(agent, Outsider) for agent in team)
+    if in_python or size * runs * setup.horizon < _WORTH_THREADS:
+        threads = 1
+    threads = threads or cores()
+    lanes = runs if in_python else _block_size(size, runs, threads)
+    stop = threading.Event()
+
+    def play_block(first: int, report: Callable[[int], object]) -> list[Problem]:
+        if stop.is_set():
+            return []
+        batch = Batch(seeds[first : first + lanes])
+        session, chunk = Session(setup, team, batch, frames.window(first, batch.lanes)), 1
+        while (left := setup.horizon - session.played) and not stop.is_set():
+            chunk, began = min(chunk, left), time.perf_counter()
+            session.run(chunk)
+            report(chunk * batch.lanes)
+            share = CHUNK_SECONDS / (time.perf_counter() - began + 1e-9)
+            chunk = max(1, int(chunk * min(share, 16)))
+        return session.truth.instances
+
+    firsts = range(0, runs, lanes)
+    if threads == 1 or len(firsts) == 1:
+        blocks = [play_block(first, advance) for first in firsts]
+    else:
+        blocks = _in_threads(play_block, firsts, threads, advance, stop)
+    return [each for block in blocks for each in block] if setup.problem.randomize else blocks[0]
+
+
+def _block_size(size: int, runs: int, threads: int) -> int:
+    """Equal blocks, as many as a multiple of the threads, of whole vectors where possible."""
+    most = min(max(_BLOCK_ENTRIES // size, 4 * WIDTH), 16 * WIDTH)
+    lanes = math.ceil(runs / (threads * math.ceil(runs / (most * threads))))
+    return lanes if lanes < WIDTH // 2 else WIDTH * math.ceil(lanes / WIDTH)
+
+
+def _in_threads(
+    task: Any, firsts: range, threads: int, advance: Callable[[int], object], stop: threading.Event
+) -> list[Any]:
+    """Run the tasks, while this thread stays free to draw the bar and to be interrupted."""
+    news: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            futures = [pool.submit(task, first, news.put) for first in firsts]
+            for future in futures:
+                future.add_done_callback(news.put)
+            for _ in futures:
+                while isinstance(item := news.get(), int):
+                    advance(item)
+                item.result()
+        finally:
+            stop.set()
+    return [future.result() for future in futures]

@@ -1,0 +1,82 @@
+"""`play`: agents against each other, on many seeds at once."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from regretgym.core import checks
+from regretgym.engine.frames import Frames
+from regretgym.engine.teams import as_team
+from regretgym.envs.episodes import check_seed
+from regretgym.envs.parallel import setup_of, suite_env
+from regretgym.runs.blocks import play_in_blocks
+from regretgym.runs.progress import progress_bar
+from regretgym.runs.result import Result
+from regretgym.runs.stepping import play_through
+
+
+def play(
+    env: Any,
+    agents: Any,
+    seeds: int | Sequence[int] = 1,
+    checkpoints: int | str | Sequence[int] = 200,
+    *,
+    base: bool = False,
+    trace: bool = False,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Play one episode of `env` per seed.
+
+    Args:
+        env: from `rg.make`, with any wrappers. Others' wrappers are stepped through, one
+            seed after another.
+        agents: one agent for every seat, a list, or a dict by seat. An agent is a learner, an
+            adversary, a Stable-Baselines3 model, or an object with `act` and `receive`.
+        seeds: a count (0, 1, ...) or a list. A run depends on its own seed alone.
+        checkpoints: the rounds to record: a count of log-spaced ones that ends at the last,
+            a list, or "all".
+        base: also record each learner's base state, as `result.base`.
+        trace: record every round, and when each message arrived, as `result.trace`.
+        threads: the default is one per available core. Results do not depend on it.
+        progress: whether to show a bar. By default, long runs show one in a terminal.
+    """
+    setup = suite_env(env).setup
+    team, seeds = as_team(agents, setup.problem.seats), _seeds(seeds)
+    rounds = _checkpoints("all" if trace else checkpoints, setup.horizon)
+    frames = Frames.allocate(setup, len(seeds), rounds, base, trace)
+    if threads is not None:
+        threads = checks.integer("threads", threads, 1, 4096)
+    with progress_bar(setup.name, len(seeds) * setup.horizon, progress) as advance:
+        if setup_of(env) is None:
+            instances = play_through(env, team, seeds, frames, advance)
+        else:
+            instances = play_in_blocks(setup, team, seeds, frames, advance, threads)
+    return Result(setup, team, seeds, instances, frames)
+
+
+def _seeds(seeds: Any) -> list[int]:
+    if not hasattr(seeds, "__len__"):
+        return list(range(checks.integer("seeds", seeds, 1, checks.MAX_SEEDS)))
+    checks.integer("the number of seeds", len(seeds), 1, checks.MAX_SEEDS)
+    return [check_seed(seed) for seed in seeds]
+
+
+def _checkpoints(checkpoints: Any, horizon: int) -> Any:
+    if isinstance(checkpoints, str):
+        checks.choice("checkpoints", checkpoints, ["all"])
+        count = horizon
+    elif hasattr(checkpoints, "__len__"):
+        rounds = checks.integers("checkpoints", checkpoints, 1, low=1)
+        checks.integer("a checkpoint", int(rounds.max()), 1, horizon)
+        return np.union1d(rounds, horizon)
+    else:
+        count = min(checks.integer("checkpoints", checkpoints, 1), horizon)
+    checks.fits_in_memory("the checkpoints", count, 8, remedy="Ask for fewer.")
+    if count == 1:
+        return np.array([horizon])
+    # Log-spaced, but for the first rounds, which would come more than once.
+    steps = np.arange(count)
+    spaced = np.rint(np.geomspace(1, horizon, count)).astype(np.int64)
+    return np.maximum.accumulate(spaced - steps) + steps

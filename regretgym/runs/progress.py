@@ -1,0 +1,26 @@
+"""The progress bar of long runs."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+
+
+@contextlib.contextmanager
+def progress_bar(name: str, rounds: int, wanted: bool | None) -> Iterator[Callable[[int], object]]:
+    """Yields a function that counts rounds. Unless `wanted`, the bar waits for two seconds."""
+    if (
+        wanted is None
+        and not (sys.stderr and sys.stderr.isatty())
+        and "ipykernel" not in sys.modules
+    ):
+        wanted = False
+    if wanted is False:
+        yield lambda rounds: None
+        return
+    from tqdm import tqdm
+
+    delay = 0 if wanted else 2
+    with tqdm(
+        total=rounds, desc=name, unit=" rounds", unit_scale=True, delay=delay, leave=False
+    ) as bar:
+        yield bar.update

@@ -1,0 +1,171 @@
+"""What `play` returns."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretgym.engine.frames import Frames
+from regretgym.engine.scores import Scores, runs_first
+from regretgym.engine.setup import Setup
+from regretgym.problems.problem import Array, Problem
+from regretgym.runs import plots, tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Every message of every run. The axes are run, round and slot, and then as noted."""
+
+    senders: NDArray[np.int64]  # a seat's index, or -1 for an empty slot
+    signals: Array  # stacked by slot: the gradients as sent, noise included, or the loss values
+    arrivals: NDArray[np.int64]  # by receiver: the round at whose end it arrived, or 0 for never
+
+
+class Result:
+    """The true record of some runs, in the problem's own units.
+
+    Dicts are by seat. In an online task, the key "system" holds the actions played and the
+    shared regret. Arrays are (seeds, checkpoints), or have coordinates last. From where a
+    run diverges, its metrics are NaN. Each is computed when it is first read.
+    """
+
+    def __init__(
+        self,
+        setup: Setup,
+        team: Sequence[Any],
+        seeds: Sequence[int],
+        instances: Sequence[Problem],
+        frames: Frames,
+    ) -> None:
+        self.setup, self.seeds, self.rounds = setup, np.array(seeds), frames.rounds
+        self.agents = dict(zip(setup.problem.seats, team, strict=True))
+        self.scores = Scores(setup, instances, frames)
+
+    def _by_account(self, stacked: Array) -> dict[str, Array]:
+        stacked, offsets = self.scores.masked(runs_first(stacked)), self.setup.problem.offsets
+        accounts = enumerate(self.setup.problem.accounts)
+        return {name: stacked[..., offsets[i] : offsets[i + 1]] for i, name in accounts}
+
+    @functools.cached_property
+    def actions(self) -> dict[str, Array]:
+        """The action played in that round: in a task, by its first active agent."""
+        return self._by_account(self.scores.frames.actions)
+
+    @functools.cached_property
+    def base(self) -> dict[str, Array]:
+        """The learner's base state X_t in that round. Other agents show their action."""
+        if not self.scores.frames.bases.shape[1]:
+            raise ValueError("base states were not recorded: use play(..., base=True)")
+        return self._by_account(self.scores.frames.bases)
+
+    @functools.cached_property
+    def active(self) -> NDArray[np.int64]:
+        """The indices of the seats that played that round, padded with -1."""
+        return runs_first(self.scores.frames.who).astype(np.int64)
+
+    @functools.cached_property
+    def trace(self) -> Trace:
+        frames = self.scores.frames
+        if not len(frames.arrivals):
+            raise ValueError("messages were not recorded: use play(..., trace=True)")
+        arrivals = frames.arrivals.T.reshape(*self.active.shape, -1)
+        return Trace(self.active, runs_first(frames.signals), arrivals)
+
+    @property
+    def payoff(self) -> dict[str, Array]:
+        """The cumulative negative loss."""
+        return self.scores.payoff
+
+    @property
+    def regret(self) -> dict[str, Array]:
+        """True regret against the best fixed action so far. It can be negative."""
+        return self.scores.regret
+
+    @property
+    def comparator(self) -> dict[str, Array]:
+        """That best fixed action."""
+        return self.scores.comparator
+
+    @property
+    def linear_regret(self) -> dict[str, Array]:
+        """The regret of the linearised losses, an upper bound on true regret."""
+        return self.scores.linear_regret
+
+    @property
+    def gap(self) -> Array | None:
+        """In a game, the sum of best-reply gains at that round's actions."""
+        return self.scores.gap
+
+    @property
+    def linear_gap(self) -> Array | None:
+        """In a game, the gap of the linearised losses, an upper bound on the gap."""
+        return self.scores.linear_gap
+
+    @property
+    def diverged(self) -> NDArray[np.bool_]:
+        """Per seed, whether the run reached a non-finite number."""
+        return self.scores.broken[:, -1]
+
+    @property
+    def mean_delay(self) -> Array:
+        """Per seed, the mean delay of the messages that arrived, holding back included."""
+        return self.scores.mean_delay
+
+    @property
+    def max_delay(self) -> Array:
+        """Per seed, the longest of those delays."""
+        return self.scores.frames.delays[2]
+
+    @property
+    def comparator_radius(self) -> float | None:
+        """Where losses have no minimiser, how far from the equilibrium the comparators reach."""
+        problem = self.setup.problem
+        restricted = any(problem.restricted(i) for i in range(len(problem.accounts)))
+        return problem.comparator_radius if restricted else None
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A table with one row per seat (in a task, "system"), seed and checkpoint."""
+        return tables.to_frame(self)
+
+    def summary(self) -> list[dict[str, Any]]:
+        """Per seat, the final metrics' means over the seeds. One diverged run makes them NaN."""
+        return tables.summary(self)
+
+    def plot(self, *metrics: str, **options: Any) -> "Figure":
+        """Metrics against the round, as medians with bands over the seeds.
+
+        The default is regret and, in a game, the gap.
+        """
+        return plots.plot_result(self, metrics, **options)
+
+    def dependencies(self, *args: Any, **options: Any) -> Any:
+        """One run's dependency graph, with its delays and lag."""
+        from regretgym.runs.guarantees import dependencies
+
+        return dependencies(self, *args, **options)
+
+    def bound(self, *args: Any, **options: Any) -> Any:
+        """What the learner's theorem promises for these very runs."""
+        from regretgym.runs.guarantees import bound
+
+        return bound(self, *args, **options)
+
+    def save(self, path: Any) -> None:
+        """Write the result to a file that `rg.load_result` reads."""
+        from regretgym.runs.storage import save_result
+
+        save_result(self, path)
+
+    def __repr__(self) -> str:
+        radius = self.comparator_radius
+        notes = [f"{len(self.seeds)} seeds", f"{self.setup.horizon:,} rounds"]
+        notes += [f"{self.diverged.sum()} diverged"] * bool(self.diverged.any())
+        notes += [f"comparators within {radius} of the equilibrium or origin"] * bool(radius)
+        return f"<Result of {self.setup.name}: {', '.join(notes)}>"

@@ -1,0 +1,57 @@
+"""Results as tables."""
+
+from typing import Any
+
+import numpy as np
+
+from regretgym.problems.problem import SYSTEM
+
+
+def agent_name(result: Any, account: str) -> str:
+    """Who earned an account's regret."""
+    agents = result.agents.values() if account == SYSTEM else [result.agents[account]]
+    return " + ".join(dict.fromkeys(map(repr, agents)))
+
+
+def curves(result: Any, account: str) -> dict[str, Any]:
+    """An account's metrics by name, each (seeds, checkpoints)."""
+    found = {name: getattr(result, name)[account] for name in ("regret", "linear_regret", "payoff")}
+    found |= {name: getattr(result, name) for name in ("gap", "linear_gap")}
+    return {name: values for name, values in found.items() if values is not None}
+
+
+def to_frame(result: Any) -> Any:
+    import pandas as pd
+
+    runs, count = len(result.seeds), len(result.rounds)
+    parts = [
+        pd.DataFrame(
+            {
+                "seat": account,
+                "agent": agent_name(result, account),
+                "seed": np.repeat(result.seeds, count),
+                "round": np.tile(result.rounds, runs),
+                **{name: values.ravel() for name, values in curves(result, account).items()},
+                "diverged": np.repeat(result.diverged, count),
+            }
+        )
+        for account in result.setup.problem.accounts
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    if result.comparator_radius is not None:
+        frame["comparator_radius"] = result.comparator_radius
+    return frame
+
+
+def summary(result: Any) -> list[dict[str, Any]]:
+    extras: dict[str, Any] = {"diverged": int(result.diverged.sum())}
+    if result.setup.delays:
+        extras["mean_delay"] = float(result.mean_delay.mean())
+    if result.comparator_radius is not None:
+        extras["comparator_radius"] = result.comparator_radius
+    return [
+        {"seat": account, "agent": agent_name(result, account)}
+        | {name: float(values[:, -1].mean()) for name, values in curves(result, account).items()}
+        | extras
+        for account in result.setup.problem.accounts
+    ]

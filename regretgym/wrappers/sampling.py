@@ -1,0 +1,3 @@
+"""Feedback from one sampled term of a loss."""
+
+__all__: list[str] = []

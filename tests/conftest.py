@@ -1,0 +1,10 @@
+import os
+
+from hypothesis import settings
+
+# Set before the libraries load: tests run in several processes, and have no screen.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+settings.register_profile("quick", deadline=None, derandomize=True, database=None, max_examples=50)
+settings.load_profile("quick")
