@@ -77,13 +77,14 @@ class Chunk:
         self.context, self.simd, self.builder, self.first = context, simd, simd.builder, first
         self.settled: dict[Node, Any] = {}
 
-    def each_row(self, node: Node, rows: Any, body: Callable[[Any, Any], None]) -> None:
-        """Call `body(row, value)` in a loop. What is the same in every row is computed first."""
+    @contextmanager
+    def each_row(self, node: Node, rows: Any) -> Iterator[Any]:
+        """A loop in which to evaluate `node`. What is the same in every row is computed first."""
         for array in node.arrays(by_row=True):
             require(self.context, self.builder, "==", array.value.shape[0], rows)
         self._settle(node)
         with loop(self.builder, rows.type(0), rows) as row:
-            body(row, self.evaluate(node, row))
+            yield row
 
     def _settle(self, node: Node) -> None:
         if node.varies_by_row:
@@ -104,18 +105,20 @@ class Chunk:
         if not isinstance(kind, Expression):
             return simd.splat(node.value)
         if kind.operation in REDUCTIONS:
-            return self._reduce(node.children[0], *REDUCTIONS[kind.operation])
+            return self._reduce(node.children[0], kind.operation)
         operands = [self.evaluate(child, row) for child in node.children]
         return ELEMENTWISE[kind.operation](simd, *operands)
 
-    def _reduce(self, node: Node, combine: Emit, start: float) -> Any:
-        simd, builder = self.simd, self.builder
+    def _reduce(self, node: Node, operation: str) -> Any:
+        simd, builder, (combine, start) = self.simd, self.builder, REDUCTIONS[operation]
         result = cgutils.alloca_once_value(builder, simd.constant(start))
-
-        def include(row: Any, value: Any) -> None:
-            builder.store(combine(simd, builder.load(result), value), result)
-
-        self.each_row(node, next(node.arrays(by_row=True)).value.shape[0], include)
+        inner_product = operation == "total" and getattr(node.kind, "operation", "") == "mul"
+        with self.each_row(node, next(node.arrays(by_row=True)).value.shape[0]) as row:
+            if inner_product:  # rounds as a matrix product does
+                a, b = (simd.number(self.evaluate(child, row)) for child in node.children)
+                builder.store(simd.call("fmuladd", a, b, builder.load(result)), result)
+            else:
+                builder.store(combine(simd, builder.load(result), self.evaluate(node, row)), result)
         return builder.load(result)
 
 
@@ -135,15 +138,16 @@ def each_chunk(
 
 def assign(context: Any, builder: Any, kind: LaneArray, target: View, node: Node) -> None:
     def body(chunk: Chunk) -> None:
-        def store(row: Any, value: Any) -> None:
-            value = chunk.simd.number(value)
+        def store(row: Any) -> None:
+            value = chunk.simd.number(chunk.evaluate(node, row))
             if isinstance(kind.dtype, types.Integer):
                 value = builder.fptosi(value, chunk.simd.widen(cgutils.intp_t))
             chunk.simd.store(value, target.pointer(*[row] * (kind.ndim - 1), chunk.first))
 
         if kind.ndim == 2:
-            chunk.each_row(node, target.shape[0], store)
+            with chunk.each_row(node, target.shape[0]) as row:
+                store(row)
         else:
-            store(None, chunk.evaluate(node))
+            store(None)
 
     each_chunk(context, builder, node, target.lanes, body, wide=not kind.shared)

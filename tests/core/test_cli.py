@@ -1,0 +1,42 @@
+import json
+
+import pandas as pd
+import pytest
+
+import regretgym as rg
+from regretgym.cli import main
+
+
+def test_list_names_every_env_and_learner(capsys):
+    assert main(["list", "--json"]) == 0
+    listed = json.loads(capsys.readouterr().out)
+    assert [row["name"] for row in listed["envs"]] == rg.ids()
+    assert {"OptDA", "AdaDelayDist"} <= {row["name"] for row in listed["learners"]}
+    assert all(row["summary"] for rows in listed.values() for row in rows)
+    assert main(["list"]) == 0
+    assert "Cournot-v0" in capsys.readouterr().out
+
+
+def test_play_prints_and_saves_what_python_gives(capsys, tmp_path):
+    options = ["--set", "costs=[1,2]", "--delay", "Uniform(0,3)", "--noise", "0.5", "--seeds", "3"]
+    files = ["--csv", str(tmp_path / "a.csv"), "--plot", str(tmp_path / "a.png")]
+    assert main(["play", "Cournot-v0", "OptDA", "OG(rate=0.1)", *options, *files, "--json"]) == 0
+    env = rg.wrappers.GradientNoise(rg.make("Cournot-v0", costs=[1, 2]), 0.5)
+    env = rg.wrappers.Delay(env, rg.delays.Uniform(0, 3))
+    expected = rg.play(env, [rg.learners.OptDA(), rg.learners.OG(0.1)], 3).regret["player_1"]
+    assert json.loads(capsys.readouterr().out)[1]["regret"] == expected[:, -1].mean()
+    assert pd.read_csv(tmp_path / "a.csv").regret.iloc[-1] == pytest.approx(expected[-1, -1])
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["Cournot-v0", "OptDa(rat=1)"], "Did you mean 'rate'"),
+        (["Cournot-v0", "--set", "costs"], "OPTION=VALUE"),
+        (["Cournot-v0", "--delay", "-1"], "negative"),
+    ],
+)
+def test_errors_are_one_line(arguments, cause, capsys):
+    assert main(["play", *arguments]) == 2
+    assert cause in capsys.readouterr().err
