@@ -25,6 +25,16 @@ class InTurn(Schedule):
         return _Cycle(batch.lanes, table=shared(np.arange(agents)[:, None], np.int64))
 
 
+class Everyone(Schedule):
+    """All agents play in every round."""
+
+    def rota(self, agents: int, batch: Batch) -> Rota:
+        return Rota(batch.lanes)
+
+    def slots(self, agents: int) -> int:
+        return agents
+
+
 class Table(Schedule):
     """`active[s]` is the index of round s+1's agent, or a row of indices padded with -1."""
 

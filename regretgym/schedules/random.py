@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
+from numba.np.random.generator_core import next_double
 
-from regretgym.compiled import Col, IntVec, Vec, column, kernel, shared, total
+from regretgym.compiled import Col, Floats, IntVec, Vec, column, kernel, shared, total
 from regretgym.core import checks, random
-from regretgym.core.random import Batch
+from regretgym.core.random import Batch, bits
 from regretgym.schedules.base import Rota, Schedule
 
 
@@ -48,3 +49,91 @@ class Random(Schedule):
     @property
     def agents(self) -> int | None:
         return None if self.rates is None else len(self.rates)
+
+
+class _Sample(Rota):
+    """Selection sampling: each agent in turn joins with probability (places left)/(agents left)."""
+
+    random: random.Random
+    agents: int
+
+    @kernel
+    def choose(self, round: int, who: IntVec) -> None:
+        for k in range(self.lanes):
+            slot, agent = 0, 0
+            while slot < len(who):
+                if next_double(bits(self.random, k)) * (self.agents - agent) < len(who) - slot:
+                    who[slot, k] = agent
+                    slot += 1
+                agent += 1
+
+
+class Subset(Schedule):
+    """`size` agents a round, each set of that size being equally likely."""
+
+    size: int
+
+    lockstep = False
+
+    def validate(self) -> None:
+        self._set(size=checks.integer("size", self.size, 1, checks.MAX_AGENTS))
+
+    def rota(self, agents: int, batch: Batch) -> Rota:
+        return _Sample(batch.lanes, random=batch.random("activation"), agents=agents)
+
+    def slots(self, agents: int) -> int:
+        if self.size > agents:
+            raise ValueError(f"the schedule picks {self.size} agents a round, but agents={agents}")
+        return self.size
+
+
+class _Coins(Rota):
+    random: random.Random
+    chances: Floats
+    leading: Floats  # each agent's chance, given that no earlier one is active and someone is
+
+    @kernel
+    def choose(self, round: int, who: IntVec) -> None:
+        who[:] = -1
+        for k in range(self.lanes):
+            slot = 0
+            for agent in range(len(who)):
+                chance = self.chances[agent] if slot else self.leading[agent]
+                if next_double(bits(self.random, k)) < chance:
+                    who[slot, k] = agent
+                    slot += 1
+
+
+class Independent(Schedule):
+    """Each agent is active with its own `probability` (one number, or one per agent).
+
+    Draws in which nobody is active are not rounds: they are skipped.
+    """
+
+    probability: Any
+
+    lockstep = False
+
+    def validate(self) -> None:
+        chances = checks.array("probability", self.probability, (0, 1))
+        if chances.min() < 0 or not 0 < chances.max() <= 1:
+            raise ValueError(f"probability must be from 0 to 1, and not all 0: got {chances}")
+        self._set(probability=chances)
+
+    def rota(self, agents: int, batch: Batch) -> Rota:
+        chances = checks.vector("probability", self.probability, agents)
+        with np.errstate(divide="ignore"):
+            someone = -np.expm1(np.cumsum(np.log1p(-chances)[::-1])[::-1])
+        leading = chances / np.where(someone > 0, someone, 1)
+        leading[np.flatnonzero(chances)[-1]] = 1
+        stream = batch.random("activation")
+        return _Coins(batch.lanes, random=stream, chances=chances, leading=shared(leading))
+
+    def slots(self, agents: int) -> int:
+        if self.agents not in (None, agents):
+            raise ValueError(f"the schedule has {self.agents} probabilities, but agents={agents}")
+        return agents
+
+    @property
+    def agents(self) -> int | None:
+        return len(self.probability) if self.probability.ndim else None
