@@ -3,13 +3,14 @@
 import importlib
 import inspect
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from regretgym import claims
+from regretgym.core import checks
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,17 @@ def all_claims() -> dict[str, Claim]:
     for found in pkgutil.walk_packages(claims.__path__, f"{claims.__name__}."):
         importlib.import_module(found.name)
     return dict(sorted(_CLAIMS.items(), key=lambda item: item[1].measure.__module__))
+
+
+def select(names: Sequence[str]) -> list[Claim]:
+    """The claims with these names or topics, each once. With no names, all of them."""
+    known = all_claims()
+    options = [*dict.fromkeys(each.topic for each in known.values()), *known]
+    chosen: dict[str, Claim] = {}
+    for name in names:
+        checks.choice("claim", name, options)
+        chosen |= {key: each for key, each in known.items() if name in (key, each.topic)}
+    return list((chosen or known).values())
 
 
 def slope(x: Any, y: Any) -> float:
