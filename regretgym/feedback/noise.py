@@ -1,52 +1,206 @@
-"""Gaussian noise on feedback."""
+"""Unbiased noise on feedback: added, multiplied, or from dropping coordinates."""
 
-from regretgym.compiled import Ints, Vec, kernel
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from numba.np.random.distributions import random_standard_t
+
+from regretgym.compiled import Ints, Row, Vec, inline, kernel, where
 from regretgym.core import checks
-from regretgym.core.random import Random
+from regretgym.core.random import Random, bits
 from regretgym.feedback.channels import Channel, Filter, Wiring
+
+GAUSSIAN, UNIFORM, SIGN, STUDENT = range(4)
+# Each distribution's code in kernels, and the largest size of a draw.
+DISTRIBUTIONS = {
+    "gaussian": (GAUSSIAN, math.inf),
+    "uniform": (UNIFORM, math.sqrt(3)),
+    "sign": (SIGN, 1.0),
+    "student": (STUDENT, math.inf),
+}
+
+
+class NoiseLevel(NamedTuple):
+    """σ_A and σ_M in E‖g - V‖² ≤ σ_A² + σ_M² ‖V‖², for one seat's gradient V."""
+
+    additive: float = 0.0
+    multiplicative: float = 0.0
+
+
+class KnownNoise(Channel):
+    """An unbiased channel that knows its own level."""
+
+    def level(self, dim: int) -> NoiseLevel | None:
+        """The level for a gradient of `dim` coordinates, or None if it is infinite."""
+        raise NotImplementedError
+
+
+def noise_level(channels: Iterable[Channel], dim: int) -> NoiseLevel | None:
+    """The level of channels applied in turn, or None if one of them has no known finite level."""
+    additive = multiplicative = 0.0
+    for channel in channels:
+        level = channel.level(dim) if isinstance(channel, KnownNoise) else None
+        if level is None:
+            return None
+        gain = math.hypot(1, level.multiplicative)  # it also multiplies the earlier noise
+        additive = math.hypot(additive * gain, level.additive)
+        multiplicative = math.hypot(multiplicative * gain, level.multiplicative)
+    return NoiseLevel(additive, multiplicative)
+
+
+@inline
+def _draw(random: Random, distribution: int, degrees: float, out: Vec) -> None:
+    if distribution == GAUSSIAN:
+        random.normal(out)
+    elif distribution == UNIFORM:
+        random.uniform(out)
+        out[:] = math.sqrt(3) * (2 * out - 1)
+    elif distribution == SIGN:
+        random.uniform(out)
+        out[:] = where(out < 0.5, -1.0, 1.0)
+    else:
+        for i in range(len(out)):
+            for k in range(random.lanes):
+                out[i, k] = random_standard_t(bits(random, k), degrees)
 
 
 class _Noise(Filter):
     random: Random
     additive: float
     multiplicative: float
-    offsets: Ints
+    distribution: int
+    degrees: float
+    offsets: Ints  # the rows that each factor multiplies
     factors: Vec
     draws: Vec
 
     @kernel
     def apply(self, signal: Vec) -> None:
         if self.multiplicative:
-            self.random.normal(self.factors)
+            _draw(self.random, self.distribution, self.degrees, self.factors)
             for slot in range(len(self.factors)):
                 own = signal[self.offsets[slot] : self.offsets[slot + 1]]
                 own *= 1 + self.multiplicative * self.factors[slot]
         if self.additive:
-            self.random.normal(self.draws)
+            _draw(self.random, self.distribution, self.degrees, self.draws)
             signal += self.additive * self.draws
 
 
-class Noise(Channel):
-    """g = V (1 + multiplicative · z) + additive · ξ, with z per player and ξ per coordinate."""
+class Noise(KnownNoise):
+    """g = V (1 + multiplicative · z) + additive · ξ. `GradientNoise` explains the settings."""
 
     additive: float = 0.0
     multiplicative: float = 0.0
+    distribution: str = "gaussian"
+    shared: bool = False
+    degrees: float | None = None
 
     def validate(self) -> None:
         for name in ("additive", "multiplicative"):
             self._set(**{name: checks.number(name, getattr(self, name), low=0)})
+        checks.choice("distribution", self.distribution, DISTRIBUTIONS)
+        self._set(shared=checks.flag("shared", self.shared))
+        if self.shared and self.additive and not self.multiplicative:
+            raise ValueError("shared=True shares the multiplicative draw, but multiplicative=0")
+        if self.distribution == "student":
+            degrees = checks.number("degrees", 3.0 if self.degrees is None else self.degrees)
+            if degrees <= 1:
+                raise ValueError(f"degrees must exceed 1, or the noise has no mean: got {degrees}")
+            self._set(degrees=degrees)
+        elif self.degrees is not None:
+            raise ValueError('degrees needs distribution="student"')
 
     def filter(self, wiring: Wiring) -> Filter:
-        batch, offsets = wiring.batch, wiring.offsets
+        batch = wiring.batch
+        offsets = wiring.offsets[[0, -1]] if self.shared else wiring.offsets
         return _Noise(
             batch.lanes,
             random=batch.random(wiring.purpose),
             additive=self.additive,
             multiplicative=self.multiplicative,
+            distribution=DISTRIBUTIONS[self.distribution][0],
+            degrees=self.degrees or 0.0,
             offsets=offsets,
             factors=batch.zeros(len(offsets) - 1),
             draws=batch.zeros(offsets[-1]),
         )
 
     def bound(self, before: float, dim: int) -> float | None:
-        return None if self.additive or self.multiplicative else before
+        if not (self.additive or self.multiplicative):
+            return before
+        if (peak := DISTRIBUTIONS[self.distribution][1]) == math.inf:
+            return None
+        return before + peak * (self.multiplicative * before + self.additive * math.sqrt(dim))
+
+    def level(self, dim: int) -> NoiseLevel | None:
+        deviation = 1.0
+        if self.degrees is not None and (self.additive or self.multiplicative):
+            if self.degrees <= 2:
+                return None
+            deviation = math.sqrt(self.degrees / (self.degrees - 2))
+        additive = self.additive * math.sqrt(dim)
+        return NoiseLevel(deviation * additive, deviation * self.multiplicative)
+
+
+class _Dropout(Filter):
+    random: Random
+    probability: float
+    draws: Vec
+
+    @kernel
+    def apply(self, signal: Vec) -> None:
+        self.random.uniform(self.draws)
+        signal *= (self.draws < self.probability) / self.probability
+
+
+class _Subset(Filter):
+    random: Random
+    count: int
+    offsets: Ints
+    draws: Vec
+    wanted: Row
+
+    @kernel
+    def apply(self, signal: Vec) -> None:
+        """Keep each row with the chance wanted / rows left, which makes all subsets as likely."""
+        self.random.uniform(self.draws)
+        for slot in range(len(self.offsets) - 1):
+            first, last = self.offsets[slot], self.offsets[slot + 1]
+            weight = max((last - first) / self.count, 1.0)
+            self.wanted[:] = self.count
+            for i in range(first, last):
+                kept = self.draws[i] * (last - i) < self.wanted
+                signal[i] *= weight * kept
+                self.wanted -= kept
+
+
+class Coordinates(KnownNoise):
+    """Keeps some coordinates and scales them up. `RandomCoordinates` explains the settings."""
+
+    count: int | None = None
+    probability: float | None = None
+
+    def validate(self) -> None:
+        if self.probability is None:
+            self._set(count=checks.integer("count", 1 if self.count is None else self.count, 1))
+        elif self.count is None:
+            self._set(probability=checks.number("probability", self.probability, 1e-12, 1))
+        else:
+            raise ValueError("give count or probability, not both")
+
+    def filter(self, wiring: Wiring) -> Filter:
+        batch, offsets = wiring.batch, wiring.offsets
+        fields = {"random": batch.random(wiring.purpose), "draws": batch.zeros(offsets[-1])}
+        if self.count:
+            return _Subset(batch.lanes, count=self.count, offsets=offsets, **fields)
+        return _Dropout(batch.lanes, probability=self.probability, **fields)
+
+    def _weight(self, dim: int) -> float:
+        return 1 / self.probability if self.probability else max(dim / (self.count or 1), 1.0)
+
+    def bound(self, before: float, dim: int) -> float | None:
+        return before * self._weight(dim)
+
+    def level(self, dim: int) -> NoiseLevel | None:
+        return NoiseLevel(0.0, math.sqrt(self._weight(dim) - 1))
