@@ -1,0 +1,111 @@
+"""Each workload of `play`, as our env and agent beside a hand-written baseline.
+
+A workload is a function of the seeds, the rounds and the noise level. With no noise the two
+sides play the same run, which `tests/test_benchmarks.py` checks.
+"""
+
+import functools
+
+import numpy as np
+
+import regretgym as rg
+from benchmarks.baselines import sets
+from benchmarks.baselines.adadelay import AdaDelay
+from benchmarks.baselines.optimistic import OptDA, dot
+from regretgym import delays, learners, rates, wrappers
+
+RATE = rates.Adaptive(scale=1, tau=1)
+
+
+def optda(env, domain, field, seeds, noise, entropic=False, stream=None):
+    start = np.array(env.problem.starts[: env.problem.slots])
+    agent = learners.OptDA(RATE, geometry="entropic" if entropic else "euclidean")
+    baseline = OptDA(seeds, start, domain, field, noise, stream, entropic)
+    return wrappers.GradientNoise(env, noise), agent, baseline
+
+
+def planar(seeds, rounds, noise):
+    def field(xp, x, t, draws):
+        g = x[:, ::-1] * np.array([[1.0], [-1.0]])
+        return dot(xp, g, x), g
+
+    return optda(rg.make("Bilinear-v0", max_cycles=rounds), sets.Box(-4, 8), field, seeds, noise)
+
+
+def matrix(seeds, rounds, noise, size, entropic=False):
+    payoffs = np.random.default_rng(0).uniform(-1, 1, (size, size))
+    losses = np.ascontiguousarray(-payoffs.T)
+
+    def field(xp, x, t, draws):
+        g = xp.stack([x[:, 1] @ losses, x[:, 0] @ payoffs], axis=1)
+        return dot(xp, g, x), g
+
+    env = rg.make("Matrix-v0", payoffs=payoffs, max_cycles=rounds)
+    return optda(env, sets.Simplex(), field, seeds, noise, entropic)
+
+
+def cournot(seeds, rounds, noise, firms):
+    costs = np.linspace(1, 2, firms)
+
+    def field(xp, x, t, draws):
+        unit = x.sum(1, keepdims=True) + (costs - 10)[:, None]
+        return (x * unit)[..., 0], unit + x
+
+    env = rg.make("Cournot-v0", intercept=10, costs=costs, capacity=10, max_cycles=rounds)
+    return optda(env, sets.Box(0, 10), field, seeds, noise)
+
+
+def rows_of(rounds, dim):
+    return np.random.default_rng(0).uniform(-0.5, 1, (rounds, dim))
+
+
+def linear(seeds, rounds, noise, dim):
+    rows = rows_of(rounds, dim)
+
+    def field(xp, x, t, draws):
+        g = xp.asarray(rows)[t]
+        return x @ g, xp.broadcast_to(g, x.shape)
+
+    return optda(rg.make("OnlineLinear-v0", losses=rows), sets.Ball(), field, seeds, noise)
+
+
+def quadratic(seeds, rounds, noise, dim):
+    rows = rows_of(rounds, dim)
+
+    def field(xp, x, t, draws):
+        g = x - xp.asarray(rows)[t]
+        return dot(xp, g, g) / 2, g
+
+    return optda(rg.make("OnlineQuadratic-v0", targets=rows), sets.Ball(), field, seeds, noise)
+
+
+def adadelay(seeds, rounds, noise, agents, longest, dim):
+    rows, model, table = rows_of(rounds, dim), delays.Uniform(0, longest), None
+    if not noise:
+        table = np.random.default_rng(1).integers(0, longest + 1, (rounds, agents))
+        model = delays.Table(table)
+    env = wrappers.GradientNoise(rg.make("OnlineLinear-v0", losses=rows, agents=agents), noise)
+    baseline = AdaDelay(seeds, rows, agents, longest, noise, table)
+    return wrappers.Delay(env, model), learners.AdaDelayDist(1, 1), baseline
+
+
+def sized(workload, **size):
+    return functools.partial(workload, **size)
+
+
+# Each with its rounds at 64 seeds.
+WORKLOADS = {
+    "Bilinear, planar": (planar, 50_000),
+    "Matrix 10×10": (sized(matrix, size=10), 10_000),
+    "Matrix 100×100": (sized(matrix, size=100), 3000),
+    "Matrix 1000×1000": (sized(matrix, size=1000), 300),
+    "Matrix 30×30, entropic": (sized(matrix, size=30, entropic=True), 10_000),
+    "Cournot, 5 firms": (sized(cournot, firms=5), 20_000),
+    "Cournot, 100 firms": (sized(cournot, firms=100), 3000),
+    "OnlineLinear, d=10": (sized(linear, dim=10), 20_000),
+    "OnlineQuadratic, d=200": (sized(quadratic, dim=200), 3000),
+    "AdaDelayDist, 8 agents, delays to 32, d=10": (
+        sized(adadelay, agents=8, longest=32, dim=10),
+        10_000,
+    ),
+}
