@@ -40,7 +40,7 @@ def seat_agent(agent: Agent, seat: Seat, batch: Batch, truth: Truth) -> Player:
             raise IncompatibleError("it needs gradients, and bandit feedback has only loss values")
         if agent.needs == "values" and not seat.points:
             raise IncompatibleError("it learns from loss values: wrap the env in Bandit")
-        return agent.player(seat, batch, truth if agent.watches else None)
+        return agent.player(seat, batch, truth if agent.watches or agent.timed else None)
     except IncompatibleError as error:
         raise IncompatibleError(f"{agent!r} cannot play as {seat.name}: {error}") from None
 

@@ -91,4 +91,5 @@ class Setup:
             gradient_bound=bound,
             lipschitz=problem.lipschitz,
             team=team,
+            channels=self.channels,
         )

@@ -127,6 +127,8 @@ def dot(a: Array, b: Array) -> Array:
 
 def add_up(values: Array) -> Array:
     """Sums over the last axis. NumPy's own sum picks its order by layout and so by batch size."""
+    if values.size > 256 * values.shape[-1]:  # the same order, without the partial sums
+        return functools.reduce(np.add, np.moveaxis(values, -1, 0))
     return np.add.accumulate(values, axis=-1)[..., -1] if values.shape[-1] else values.sum(-1)
 
 

@@ -30,6 +30,7 @@ class Seat:
     gradient_bound: float | None  # on the gradients received, noise included
     lipschitz: float | None
     team: tuple[Any, ...] = field(default=(), repr=False)  # every seat's agent
+    channels: tuple[Any, ...] = field(default=(), repr=False)  # what alters its feedback
 
     @property
     def dim(self) -> int:
@@ -76,6 +77,7 @@ class Agent(Settings):
     needs: ClassVar[str | None] = "gradient"  # or "values", or None for either
     ledger: ClassVar[bool] = False  # whether it reads `Message.norms` and `Message.known`
     watches: ClassVar[bool] = False  # whether it sees the truth about past rounds
+    timed: ClassVar[bool] = False  # whether it is given the truth only to read the stage's round
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         """The compiled form. Raises `IncompatibleError` if it cannot play in this seat."""
