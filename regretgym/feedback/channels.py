@@ -31,6 +31,7 @@ class Wiring:
     offsets: NDArray[np.int64]  # slot s has the signal's rows offsets[s]:offsets[s + 1]
     points: int  # 0 with gradient feedback
     purpose: str  # the name of this channel's own random stream
+    queries: tuple[Vec, ...] = ()  # per slot: its query points, one after another
 
 
 class Channel(Settings):

@@ -104,6 +104,25 @@ class Game(Problem):
         deviated[..., own] = reply
         return self.evaluate(joint)[0][..., seat] - self.evaluate(deviated)[0][..., seat]
 
+    def gap(self, joint: Array, gradient: Array) -> Array:
+        """The sum of the seats' gains."""
+        return sum(self.gain(seat, joint, gradient) for seat in range(self.slots))  # type: ignore[return-value]
+
+    def linear_gap(self, joint: Array, gradient: Array) -> Array:
+        return sum(self.linear_gain(seat, joint, gradient) for seat in range(self.slots))  # type: ignore[return-value]
+
+    def project(self, joint: Array) -> Array:
+        """The nearest stacked actions that every seat can play."""
+        parts = zip(self.domains, self.split(joint), strict=True)
+        return np.concatenate([domain.project(x) for domain, x in parts], axis=-1)
+
+    def residual(self, joint: Array, gradient: Array) -> Array:
+        """‖V(x)‖, or under constraints L‖x - Π(x - V(x)/L)‖, with L = 1 if none is declared."""
+        if any(domain.bounded for domain in self.domains):
+            stiffness = self.lipschitz or 1.0
+            gradient = stiffness * (joint - self.project(joint - gradient / stiffness))
+        return np.sqrt(dot(gradient, gradient))
+
     @functools.cached_property
     def starts(self) -> tuple[Array, ...]:
         """The centres, or points beside them where the centres are already an equilibrium."""
