@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from regretgym.adversaries.base import Adversary
 from regretgym.compiled import Col, Vec, column, kernel, shared
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.learners.base import point_in
-from regretgym.problems.seats import Agent, Player, Seat, Truth
+from regretgym.problems.seats import Player, Seat, Truth
 
 
 class _Still(Player):
@@ -19,12 +20,10 @@ class _Still(Player):
         x[:] = self.action
 
 
-class Constant(Agent):
+class Constant(Adversary):
     """Plays `action`, in the problem's own units, in every round. It sees nothing."""
 
     action: Any
-
-    needs = None
 
     def validate(self) -> None:
         self._set(action=checks.array("action", self.action, (0, 1)))

@@ -1,64 +1,75 @@
 """The adversary that pushes against whatever its victim just did."""
 
-import math
-
 import numpy as np
 
-from regretgym.compiled import Col, Vec, column, kernel, shared, total
-from regretgym.core.checks import IncompatibleError
+from regretgym.adversaries.base import LossPicker, play_point, require_bounded
+from regretgym.compiled import Col, Row, Vec, column, kernel, shared, total, where
 from regretgym.core.random import Batch
-from regretgym.problems.seats import Agent, Player, Seat, Truth
-from regretgym.problems.stage import Oracle, rows
-from regretgym.sets import Ball, Box, Set, Simplex
+from regretgym.games import Matrix
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.problems.stage import Oracle, Stage, rows
+from regretgym.sets import Set
 from regretgym.sets.base import Region
-from regretgym.streams.base import Source, Stream
+from regretgym.streams.base import Source
 
-_STEP = 1e-4  # of the central differences, as a share of the set's width
+_STEP = 1e-7  # of the finite differences, as a share of the set's width
 
 
 class _Spoiler(Player):
+    """For an oracle in which the seat loses what the others gain: it follows its own gradient."""
+
     oracle: Oracle
+    stage: Stage
     region: Region
     seat: int
-    zero_sum: bool
-    ready: bool  # whether `choice` answers the last round, or before it the default starts
-    steps: Col
-    joint: Vec
+    zero_sum: bool  # whether that oracle is the game's, so that the stage has the gradient
+    joint: Vec  # the last round's actions, and before it the default starts
     loss: Vec
     gradient: Vec
-    choice: Vec
 
     @kernel
     def watch(self) -> None:
-        stage = self.oracle.stage
-        if self.zero_sum:  # what helps it most harms the others most
-            self.choice[:] = rows(stage, stage.gradient, self.seat)
-            self.region.minimize(self.choice)
+        if self.zero_sum:
+            own = rows(self.stage, self.gradient, self.seat)
+            own[:] = rows(self.stage, self.stage.gradient, self.seat)
         else:
-            self.joint[:] = stage.action
-            self.ready = False
+            self.joint[:] = self.stage.action
 
     @kernel
     def act(self, x: Vec) -> None:
-        if not self.ready:
-            self.aim()
-        for first in range(0, len(x), len(self.choice)):
-            x[first : first + len(self.choice)] = self.choice
+        if not self.zero_sum or self.stage.round == 1:
+            self.differentiate()
+        choice = rows(self.stage, self.gradient, self.seat)
+        self.region.minimize(choice)
+        play_point(x, choice)
 
     @kernel
-    def aim(self) -> None:
-        """Choose by the slope of the others' losses in its own action, at `joint`."""
-        own, relief = rows(self.oracle.stage, self.joint, self.seat), self.choice
-        relief[:] = 0
+    def differentiate(self) -> None:
+        """Put the slope of the others' total payoff at `joint` into its rows of `gradient`."""
+        self.oracle.evaluate(self.joint, self.loss, self.gradient)
+
+
+class _Prober(_Spoiler):
+    """For any game. It steps towards the middle, as a loss may be undefined beyond the bounds."""
+
+    middle: Col
+    steps: Col
+    before: Vec
+    slope: Vec
+    kept: Row
+
+    @kernel
+    def differentiate(self) -> None:
+        own, kept = rows(self.stage, self.joint, self.seat), self.kept
+        self.oracle.evaluate(self.joint, self.before, self.gradient)
         for i in range(len(own)):
-            for move, sign in ((1.0, -1.0), (-2.0, 1.0)):
-                own[i] += move * self.steps[i, 0]
-                self.oracle.evaluate(self.joint, self.loss, self.gradient)
-                self.loss[self.seat] = 0
-                relief[i] += sign * total(self.loss) / self.steps[i, 0]
-            own[i] += self.steps[i, 0]
-        self.region.minimize(relief)
-        self.ready = True
+            kept[:] = own[i]
+            own[i] += where(kept > self.middle[i, 0], -1.0, 1.0) * self.steps[i, 0]
+            self.oracle.evaluate(self.joint, self.loss, self.gradient)
+            self.loss[self.seat] = self.before[self.seat]
+            self.slope[i] = total(self.before - self.loss) / (own[i] - kept)
+            own[i] = kept
+        rows(self.stage, self.gradient, self.seat)[:] = self.slope
 
 
 class _Picker(Source):
@@ -71,26 +82,7 @@ class _Picker(Source):
         self.losses.minimize(data)
 
 
-class _WorstLinear(Stream):
-    oblivious = False
-
-    def _losses(self, domain: Set) -> Set:
-        if isinstance(domain, Simplex):
-            return Simplex(domain.size)
-        return Box(-1, 1, domain.size) if isinstance(domain, Box) else Ball(1, domain.size)
-
-    def source(self, width: int, domain: Set, batch: Batch) -> Source:
-        losses = self._losses(domain).region(batch.lanes)
-        return _Picker(batch.lanes, losses=losses, centre=column(shared(domain.middle)))
-
-    def bound(self, width: int, domain: Set) -> float:
-        return math.sqrt(width) if isinstance(domain, Box) else 1.0
-
-    def __repr__(self) -> str:
-        return "Sign()"
-
-
-class Sign(Agent):
+class Sign(LossPicker):
     """As `losses` of a task, it sees x_t and picks the bounded linear loss that is worst for it.
 
     That is ±1 per coordinate on a box (+1 from the centre upwards), a loss of 1 for the
@@ -98,30 +90,49 @@ class Sign(Agent):
 
     In a seat of a game it sees the rules and past actions, free of noise and delay. It plays
     the extreme point that most raises the others' losses, linearised at the last joint action.
+    The slope is exact in zero-sum and finite games. In others it comes from finite differences,
+    which cost one evaluation of the game per own coordinate.
     """
 
-    needs = None
-    watches = True
+    sees = ("rules", "past")
+    sees_as_picker = ("present",)
 
-    def as_stream(self) -> Stream:
-        return _WorstLinear()
+    def source(self, losses: Set, domain: Set, batch: Batch) -> Source:
+        centre = column(shared(domain.middle))
+        return _Picker(batch.lanes, losses=losses.region(batch.lanes), centre=centre)
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
-        if seat.shared:
-            raise IncompatibleError("in an online task it picks the losses: pass losses=Sign()")
-        if not seat.domain.bounded:
-            raise IncompatibleError(f"it plays extreme points, and {seat.domain} has none")
+        self.check_game_seat(seat)
+        require_bounded(seat.domain)
         assert truth is not None
-        game, (low, high) = truth.problem, seat.domain.extent
-        return _Spoiler(
+        game, stage = truth.problem, truth.oracle.stage
+        fields = {
+            "stage": stage,
+            "region": seat.domain.region(batch.lanes),
+            "seat": seat.index,
+            "joint": batch.each(np.concatenate(game.starts)),
+            "loss": batch.zeros(game.slots),
+            "gradient": batch.zeros(game.offsets[-1]),
+        }
+        if game.zero_sum:
+            return _Spoiler(batch.lanes, oracle=truth.oracle, zero_sum=True, **fields)
+        if isinstance(game, Matrix):
+            spiteful = [_spiteful(each, seat.index) for each in truth.instances]
+            return _Spoiler(batch.lanes, oracle=game.oracle(spiteful, stage, batch), **fields)
+        low, high = seat.domain.extent
+        return _Prober(
             batch.lanes,
             oracle=truth.oracle,
-            region=seat.domain.region(batch.lanes),
-            seat=seat.index,
-            zero_sum=game.zero_sum,
+            middle=column(shared((low + high) / 2)),
             steps=column(shared(_STEP * (high - low))),
-            joint=batch.each(np.concatenate(game.starts)),
-            loss=batch.zeros(game.slots),
-            gradient=batch.zeros(game.offsets[-1]),
-            choice=batch.zeros(seat.dim),
+            before=batch.zeros(game.slots),
+            slope=batch.zeros(seat.dim),
+            **fields,
         )
+
+
+def _spiteful(game: Matrix, seat: int) -> Matrix:
+    """The finite game in which `seat` earns what the others lose."""
+    payoffs = game.payoffs.copy()
+    payoffs[seat] = -np.delete(payoffs, seat, axis=0).sum(axis=0)
+    return Matrix(payoffs)

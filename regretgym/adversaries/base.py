@@ -1,0 +1,82 @@
+"""What adversaries share: a declaration of what they see, and a way to pick a task's losses."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from regretgym.compiled import Vec, inline
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.random import Batch
+from regretgym.problems.seats import Agent, Seat
+from regretgym.sets import Ball, Box, Set, Simplex
+from regretgym.streams.base import Source, Stream
+
+
+class Adversary(Agent):
+    """A scripted opponent.
+
+    `sees` is what it knows in a seat, and `sees_as_picker` what it knows as a task's `losses`.
+    Besides its own set and the round, that is any of "rules" (everyone's loss functions),
+    "past" (the true actions of earlier rounds) and "present" (the action of this round).
+    """
+
+    sees: ClassVar[tuple[str, ...]] = ()
+    sees_as_picker: ClassVar[tuple[str, ...]] = ()
+
+    needs = None
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.watches = bool(cls.sees)  # the engine gives the truth to no other agent
+
+
+class LossPicker(Adversary):
+    """An adversary that can also be the `losses` of a linear task."""
+
+    def as_stream(self) -> Stream:
+        return Picked(self)
+
+    def source(self, losses: Set, domain: Set, batch: Batch) -> Source:
+        """The compiled form that picks points of `losses` against actions in `domain`."""
+        raise NotImplementedError
+
+    def check_game_seat(self, seat: Seat) -> None:
+        if seat.shared:
+            raise IncompatibleError(f"in an online task it picks the losses: pass losses={self!r}")
+
+
+class Picked(Stream):
+    """The linear losses of a picker. They lie in `loss_set(domain, size)`."""
+
+    picker: Any
+    size: float = 1.0
+
+    oblivious = False  # a picker's points are gradients, whether or not it looks at the actions
+
+    def source(self, width: int, domain: Set, batch: Batch) -> Source:
+        return self.picker.source(loss_set(domain, self.size), domain, batch)
+
+    def bound(self, width: int, domain: Set) -> float:
+        return loss_set(domain, self.size).reach(np.zeros(width))
+
+    def __repr__(self) -> str:
+        return repr(self.picker) if self.size == 1 else f"{self.size:g} * {self.picker!r}"
+
+
+def loss_set(domain: Set, size: float = 1.0) -> Set:
+    """The gradients that a picker may choose: a set of the same kind as the action set."""
+    if isinstance(domain, Simplex):
+        return Simplex(domain.size, size)
+    return Box(-size, size, domain.size) if isinstance(domain, Box) else Ball(size, domain.size)
+
+
+def require_bounded(domain: Set) -> None:
+    if not domain.bounded:
+        raise IncompatibleError(f"it plays on the edge of its set, and {domain} has none")
+
+
+@inline
+def play_point(x: Vec, point: Vec) -> None:
+    """Write `point` as the action: under bandit feedback, as each query point."""
+    for first in range(0, len(x), len(point)):
+        x[first : first + len(point)] = point
