@@ -52,9 +52,9 @@ class Simplex:
                 return levels[1], xp.maximum(better, levels[1])
 
             first = x.max(-1, keepdims=True) - self.total
-            level = jax.lax.while_loop(lambda l: (l[1] > l[0]).any(), improve, (first - 1, first))[
-                1
-            ]  # noqa: E741
+            level = jax.lax.while_loop(
+                lambda at: (at[1] > at[0]).any(), improve, (first - 1, first)
+            )[1]
         return xp.maximum(x - (xp.maximum(level, 0) if self.slack else level), 0)
 
     def lowest(self, g):

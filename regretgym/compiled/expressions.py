@@ -54,6 +54,11 @@ def where(condition: Any, yes: Any, no: Any) -> Any:
     return np.where(condition, yes, no)
 
 
+def multiply_add(a: Any, b: Any, c: Any) -> Any:
+    """a * b + c, which a kernel may round once, as its matrix products do."""
+    return a * b + c
+
+
 def total(x: Any) -> Any:
     """Each lane's sum over its coordinates."""
     return np.sum(x, axis=0)
@@ -157,6 +162,7 @@ _OPERATIONS: list[tuple[Any, int, Emit]] = [
     (maximum, 2, _numeric(Simd.maximum)),
     (minimum, 2, _numeric(Simd.minimum)),
     (where, 3, _where),
+    (multiply_add, 3, _intrinsic("fmuladd")),
 ]
 for _function, _arity, _emit in _OPERATIONS:
     ELEMENTWISE[_function.__name__] = _emit

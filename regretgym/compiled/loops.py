@@ -1,5 +1,6 @@
 """The one loop that an assignment to a lane array compiles into."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from regretgym.compiled.arrays import LaneArray, LaneValue, View, require
 from regretgym.compiled.simd import WIDTH, Simd
 
 Emit = Callable[..., Any]  # (simd, *operands) -> value
+_LONG = 3 * WIDTH  # rows from which a reduction is worth splitting
 ELEMENTWISE: dict[str, Emit] = {}
 REDUCTIONS: dict[str, tuple[Emit, float]] = {}  # how to combine, and the starting value
 
@@ -71,55 +73,89 @@ class Node:
 
 
 class Chunk:
-    """Evaluates nodes for the lanes from `first` on, as many as `simd` holds."""
+    """Evaluates nodes for the lanes from `first` on, as many as `simd` holds.
 
-    def __init__(self, context: Any, simd: Simd, first: Any) -> None:
+    With `down`, a vector holds consecutive rows of that one lane instead.
+    """
+
+    def __init__(self, context: Any, simd: Simd, first: Any, down: bool = False) -> None:
         self.context, self.simd, self.builder, self.first = context, simd, simd.builder, first
+        self.down = down
         self.settled: dict[Node, Any] = {}
 
-    @contextmanager
-    def each_row(self, node: Node, rows: Any) -> Iterator[Any]:
-        """A loop in which to evaluate `node`. What is the same in every row is computed first."""
-        for array in node.arrays(by_row=True):
-            require(self.context, self.builder, "==", array.value.shape[0], rows)
-        self._settle(node)
-        with loop(self.builder, rows.type(0), rows) as row:
-            yield row
-
-    def _settle(self, node: Node) -> None:
-        if node.varies_by_row:
-            for child in node.children:
-                self._settle(child)
-        else:
+    def prepare(self, node: Node, rows: Any) -> None:
+        """Before a loop over rows: compute what is the same in every row."""
+        if not node.varies_by_row:
             self.settled[node] = self.evaluate(node)
+        elif isinstance(node.kind, LaneArray):
+            require(self.context, self.builder, "==", node.value.shape[0], rows)
+        else:
+            for child in node.children:
+                self.prepare(child, rows)
+
+    def turned(self) -> "Chunk":
+        """This single lane, with vectors that run down its rows."""
+        chunk = Chunk(self.context, Simd(self.builder, WIDTH), self.first, down=True)
+        chunk.settled = self.settled
+        return chunk
+
+    def adjacent(self, node: Node, *others: View) -> Any:
+        """Whether the rows of all these arrays lie next to each other, as in a batch of one."""
+        views = [array.value for array in node.arrays(by_row=True)] + list(others)
+        strides = [view.axes[0][1] for view in views]
+        tests = [self.builder.icmp_signed("==", stride, stride.type(1)) for stride in strides]
+        return functools.reduce(self.builder.and_, tests)
 
     def evaluate(self, node: Node, row: Any = None) -> Any:
         simd, kind = self.simd, node.kind
         if node in self.settled:
-            return self.settled[node]
+            return simd.splat(self.settled[node]) if self.down else self.settled[node]
         if isinstance(kind, LaneArray):
             leading = [row] if kind.ndim == 2 else []
-            if kind.shared:
-                return simd.splat(self.builder.load(node.value.pointer(*leading)))
-            return simd.load(node.value.pointer(*leading, self.first))
+            if not kind.shared:
+                return simd.load(node.value.pointer(*leading, self.first))
+            pointer = node.value.pointer(*leading)
+            return simd.load(pointer) if self.down else simd.splat(self.builder.load(pointer))
         if not isinstance(kind, Expression):
             return simd.splat(node.value)
         if kind.operation in REDUCTIONS:
-            return self._reduce(node.children[0], kind.operation)
+            return self._reduce(node.children[0], *REDUCTIONS[kind.operation])
         operands = [self.evaluate(child, row) for child in node.children]
         return ELEMENTWISE[kind.operation](simd, *operands)
 
-    def _reduce(self, node: Node, operation: str) -> Any:
-        simd, builder, (combine, start) = self.simd, self.builder, REDUCTIONS[operation]
-        result = cgutils.alloca_once_value(builder, simd.constant(start))
-        inner_product = operation == "total" and getattr(node.kind, "operation", "") == "mul"
-        with self.each_row(node, next(node.arrays(by_row=True)).value.shape[0]) as row:
-            if inner_product:  # rounds as a matrix product does
-                a, b = (simd.number(self.evaluate(child, row)) for child in node.children)
-                builder.store(simd.call("fmuladd", a, b, builder.load(result)), result)
-            else:
-                builder.store(combine(simd, builder.load(result), self.evaluate(node, row)), result)
-        return builder.load(result)
+    def _reduce(self, node: Node, combine: Emit, start: float) -> Any:
+        """Long columns are folded in WIDTH interleaved parts, whichever way vectors run."""
+        simd, builder = self.simd, self.builder
+        rows = next(node.arrays(by_row=True)).value.shape[0]
+        self.prepare(node, rows)
+        zero, result = rows.type(0), cgutils.alloca_once_value(builder, simd.constant(start))
+
+        def fold(chunk: Chunk, begin: Any, end: Any, step: int, into: Any = None) -> Any:
+            if into is None:
+                into = cgutils.alloca_once_value(builder, chunk.simd.constant(start))
+            with loop(builder, begin, end, step) as row:
+                value = chunk.evaluate(node, row)
+                builder.store(combine(chunk.simd, builder.load(into), value), into)
+            return builder.load(into)
+
+        def include(value: Any) -> None:
+            builder.store(combine(simd, builder.load(result), value), result)
+
+        long = builder.icmp_signed(">=", rows, rows.type(_LONG))
+        whole = builder.select(long, builder.and_(rows, rows.type(-WIDTH)), zero)
+        with builder.if_then(long):
+            adjacent = self.adjacent(node) if simd.width == 1 else cgutils.false_bit
+            if simd.width == 1:
+                with builder.if_then(adjacent):
+                    parts = fold(self.turned(), zero, whole, WIDTH)
+                    for part in range(WIDTH):
+                        include(builder.extract_element(parts, rows.type(part)))
+            with (
+                builder.if_then(builder.not_(adjacent)),
+                loop(builder, zero, rows.type(WIDTH)) as part,
+            ):
+                include(fold(self, part, whole, WIDTH))
+        return fold(self, whole, rows, 1, result)
 
 
 def each_chunk(
@@ -137,17 +173,23 @@ def each_chunk(
 
 
 def assign(context: Any, builder: Any, kind: LaneArray, target: View, node: Node) -> None:
-    def body(chunk: Chunk) -> None:
-        def store(row: Any) -> None:
-            value = chunk.simd.number(chunk.evaluate(node, row))
-            if isinstance(kind.dtype, types.Integer):
-                value = builder.fptosi(value, chunk.simd.widen(cgutils.intp_t))
-            chunk.simd.store(value, target.pointer(*[row] * (kind.ndim - 1), chunk.first))
+    def store(chunk: Chunk, *row: Any) -> None:
+        value = chunk.simd.number(chunk.evaluate(node, *row))
+        if isinstance(kind.dtype, types.Integer):
+            value = builder.fptosi(value, chunk.simd.widen(cgutils.intp_t))
+        chunk.simd.store(value, target.pointer(*row, chunk.first))
 
-        if kind.ndim == 2:
-            with chunk.each_row(node, target.shape[0]) as row:
-                store(row)
-        else:
-            store(None)
+    def fill_rows(chunk: Chunk) -> None:
+        rows = target.shape[0]
+        chunk.prepare(node, rows)
+        done = rows.type(0)
+        if chunk.simd.width == 1:
+            whole = builder.and_(rows, rows.type(-WIDTH))
+            done = builder.select(chunk.adjacent(node, target), whole, done)
+            with loop(builder, rows.type(0), done, WIDTH) as row:
+                store(chunk.turned(), row)
+        with loop(builder, done, rows) as row:
+            store(chunk, row)
 
+    body = fill_rows if kind.ndim == 2 else store
     each_chunk(context, builder, node, target.lanes, body, wide=not kind.shared)

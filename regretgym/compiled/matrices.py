@@ -13,7 +13,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from regretgym.compiled.arrays import Floats2, Stack, Vec, View, require, shared, zeros
-from regretgym.compiled.expressions import total
+from regretgym.compiled.expressions import multiply_add
 from regretgym.compiled.loops import loop
 from regretgym.compiled.methods import kernel, virtual
 from regretgym.compiled.records import Record
@@ -32,20 +32,21 @@ class LinearMap(Record):
 def linear_map(matrices: Sequence[NDArray[np.float64]], lanes: int) -> LinearMap:
     """One matrix for all lanes, or one for each."""
     if len(matrices) > 1:
-        entries = np.stack(matrices, axis=-1, out=zeros(*matrices[0].shape, lanes))
-        entries.flags.writeable = False
-        return _PerLane(lanes, entries=entries)
+        columns = zeros(*matrices[0].T.shape, lanes)
+        np.stack([matrix.T for matrix in matrices], axis=-1, out=columns).flags.writeable = False
+        return _PerLane(lanes, columns=columns)
     (matrix,) = matrices
     return _Shared(lanes, matrix=shared(matrix), transposed=shared(matrix.T))
 
 
 class _PerLane(LinearMap):
-    entries: Stack
+    columns: Stack
 
     @kernel
     def apply(self, out: Vec, x: Vec) -> None:
-        for i in range(len(out)):
-            out[i] = total(self.entries[i] * x)
+        out[:] = 0
+        for j in range(len(x)):
+            out[:] = multiply_add(self.columns[j], x[j], out)
 
 
 class _Shared(LinearMap):

@@ -14,6 +14,7 @@ from typing import Annotated, Any
 import numpy as np
 from numba import types, uint64
 from numba.extending import overload
+from numba.np.random._constants import ki_double, wi_double
 from numba.np.random.distributions import random_standard_normal
 from numba.np.random.generator_core import next_double, next_uint64
 from numpy.typing import NDArray
@@ -24,15 +25,39 @@ from regretgym.compiled.arrays import LaneArray
 _WORDS = LaneArray(types.uint64, 2)
 Words = Annotated[NDArray[np.uint64], _WORDS]
 
+# NumPy's ziggurat, with the sign folded into the layer so that the common case has no branch.
+_WIDTHS = np.concatenate([wi_double, -wi_double])
+_INSIDE = np.concatenate([ki_double, ki_double]).astype(np.int64)
+
+
+@inline
+def _load(state: Words, k: int) -> Any:
+    return state[0, k], state[1, k], state[2, k], state[3, k]
+
+
+@inline
+def _store(state: Words, k: int, words: Any) -> None:
+    state[0, k], state[1, k], state[2, k], state[3, k] = words
+
+
+@inline
+def _step(words: Any) -> Any:
+    """SFC64: 64 random bits, and the next state."""
+    a, b, c, counter = words
+    result = a + b + counter
+    turned = (c << uint64(24)) | (c >> uint64(40))
+    return result, (
+        b ^ (b >> uint64(11)),
+        c + (c << uint64(3)),
+        turned + result,
+        counter + uint64(1),
+    )
+
 
 @inline
 def _advance(state: Words, k: int) -> Any:
-    a, b, c, counter = state[0, k], state[1, k], state[2, k], state[3, k]
-    result = a + b + counter
-    state[0, k] = b ^ (b >> uint64(11))
-    state[1, k] = c + (c << uint64(3))
-    state[2, k] = ((c << uint64(24)) | (c >> uint64(40))) + result
-    state[3, k] = counter + uint64(1)
+    result, words = _step(_load(state, k))
+    _store(state, k, words)
     return result
 
 
@@ -81,9 +106,18 @@ class Random(Record):
     def normal(self, out: Vec) -> None:
         """Fill `out` with standard normal numbers."""
         state = self.state
-        for i in range(len(out)):
-            for k in range(self.lanes):
-                out[i, k] = random_standard_normal(lane(state, k))
+        for k in range(self.lanes):
+            words = _load(state, k)
+            for i in range(len(out)):
+                word, following = _step(words)
+                layer, size = word & uint64(511), np.int64((word >> uint64(9)) & uint64(2**52 - 1))
+                if size < _INSIDE[layer]:
+                    out[i, k], words = size * _WIDTHS[layer], following
+                else:
+                    _store(state, k, words)
+                    out[i, k] = random_standard_normal(lane(state, k))
+                    words = _load(state, k)
+            _store(state, k, words)
 
 
 @inline

@@ -1,10 +1,12 @@
 """Playing through wrappers that the engine does not know, one `step` at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import COUNT, Message
 from regretgym.core.random import Batch
 from regretgym.engine.assembly import seat_agent
@@ -16,6 +18,7 @@ from regretgym.feedback.post import stamp
 from regretgym.problems.problem import Problem
 from regretgym.problems.seats import Agent, Seat, Truth
 
+Key = tuple[int, str]  # a message's round and sender
 _LANE = np.zeros(1, np.intp)
 
 
@@ -80,51 +83,76 @@ def play_through(
     return instances if core.setup.problem.randomize else instances[:1]
 
 
+class _Record:
+    """What each seat has received, and what each sender had received when it played."""
+
+    def __init__(self, seats: Sequence[str]) -> None:
+        self.sent: dict[Key, dict[str, Any]] = {}
+        self._ledgers = {seat: np.zeros((1, COUNT + 1, 1)) for seat in seats}
+        self._order: dict[str, list[Key]] = {seat: [] for seat in seats}
+        self._held: dict[str, set[Key]] = {seat: set() for seat in seats}
+        self._shared: Counter[tuple[str, str]] = Counter()  # receipts of one that another holds
+
+    def send(self, now: int, seat: str) -> None:
+        self.sent[now, seat] = {
+            "known": self._ledgers[seat].copy(),
+            "count": len(self._order[seat]),
+        }
+
+    def receive(self, seat: str, message: dict[str, Any]) -> bool:
+        """Note a message. Returns whether it is new, and comes after all that its sender knew."""
+        key = _, sender = message["round"], message["sender"]
+        held, checked, count = self._held[seat], self._shared[seat, sender], self.sent[key]["count"]
+        causal = key not in held and held.issuperset(self._order[sender][checked:count])
+        self._shared[seat, sender] = max(checked, count)
+        self._order[seat].append(key)
+        held.add(key)
+        if (gradient := message.get("gradient")) is not None:
+            self._ledgers[seat][0, :, 0] += np.linalg.norm(gradient), np.abs(gradient).max(), 1
+        return causal
+
+
 def _play_episode(
     env: Any, team: Sequence[Any], seed: int, advance: Callable[[int], object]
 ) -> None:
     observations, infos = env.reset(seed=seed)
     session = suite_env(env).session
     setup, batch, names = session.setup, session.batch, session.setup.problem.seats
-    sent: dict[Any, Any] = {}  # by round and sender: what a message carries besides its dict
+    record = _Record(names)
     views = [View(setup, i, setup.view) for i in range(len(team))]
     drivers = [
-        _Detached(agent, setup.seat(i, tuple(team)), batch, session.truth, sent)
+        _Detached(agent, setup.seat(i, tuple(team)), batch, session.truth, record.sent)
         if isinstance(agent, Agent)
-        else agent.driver(setup.seat(i), View(setup, i, "native"), batch)
+        else agent.driver(setup.seat(i), agent.view(setup, i), batch)
         for i, agent in enumerate(team)
     ]
-    ledgers = np.zeros((len(team), 1, COUNT + 1, 1))
+    seated = list(zip(names, team, drivers, views, strict=True))
     while env.agents:
         actions, now = {}, session.stage.round
-        for i, (name, driver) in enumerate(zip(names, drivers, strict=True)):
+        for name, agent, driver, view in seated:
+            actions[name] = np.zeros(view.action_size, view.dtype)  # wrappers may expect them all
             if infos[name].get("active", True):
-                sent[now, name] = {"known": ledgers[i].copy()}
+                record.send(now, name)
                 action = driver.act(np.asarray(observations[name])[None], _LANE)[0]
-                actions[name] = (
-                    action if isinstance(team[i], Policy) else views[i].from_native(action)
-                )
-                if not np.isfinite(session.stage.recent).all():
-                    actions[name] = np.zeros_like(action)
-            else:  # wrappers may expect an action from everyone
-                actions[name] = np.zeros(views[i].action_size, views[i].dtype)
+                if np.isfinite(session.stage.recent).all():  # else the run has diverged
+                    actions[name] = (
+                        action if isinstance(agent, Policy) else view.from_native(action)
+                    )
         observations, _, _, _, infos = env.step(actions)
-        for i, (name, driver) in enumerate(zip(names, drivers, strict=True)):
-            if "feedback" not in infos[name] and not isinstance(team[i], Policy):
+        for name, agent, driver, _ in seated:
+            mailed = isinstance(agent, Agent) or agent.mailed
+            if mailed and "feedback" not in infos[name]:
                 raise ValueError(f"a wrapper removed info['feedback'], which {name} learns from")
             for message in infos[name].get("feedback", ()):
-                if isinstance(driver, _Detached) or team[i].mailed:
+                if not record.receive(name, message) and getattr(agent, "needs_causal", False):
+                    raise IncompatibleError(
+                        f"a wrapper lost or reordered feedback, and {agent!r} needs causal "
+                        "delivery: use wrappers.Delay, or play DDA"
+                    )
+                if mailed:
                     driver.receive(0, message)
-                if "gradient" in message:
-                    ledgers[i] += _ledger_entry(message["gradient"])
             if isinstance(driver, _Detached) and driver.watches:
                 driver.player.watch()
         advance(session.stage.round - now)
     if session.played < setup.horizon or suite_env(env).session is not session:
-        raise ValueError(
-            "a wrapper changed the episode's length: set max_cycles on the env instead"
-        )
-
-
-def _ledger_entry(gradient: Any) -> Any:
-    return np.array([[np.linalg.norm(gradient)], [np.abs(gradient).max()], [1.0]])
+        raise ValueError("a wrapper changed the episode's length: set max_cycles on the env")

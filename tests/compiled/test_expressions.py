@@ -72,13 +72,22 @@ def mixer(rows, lanes, seed=0, cls=Mixer):
     return cls(lanes, x=x, row=row, col=col, weight=0.3), rng.normal(size=(rows, lanes))
 
 
-@given(st.integers(1, 9), st.integers(1, 35), st.integers(0, 99))
+@given(st.integers(1, 50), st.just(1) | st.integers(1, 35), st.integers(0, 99))
 def test_a_kernel_means_what_numpy_means(rows, lanes, seed):
     (compiled, y), (plain, z) = mixer(rows, lanes, seed), mixer(rows, lanes, seed)
     assert compiled.mix(y) == Mixer.mix.function(plain, z)
     np.testing.assert_allclose(y, z, rtol=1e-13, atol=1e-14)
     np.testing.assert_allclose(compiled.x, plain.x, rtol=1e-15)
     np.testing.assert_array_equal(compiled.counts, plain.counts)
+
+
+@given(st.integers(1, 70), st.integers(0, 10))
+def test_a_lane_has_the_same_bits_alone_and_in_a_batch(rows, k):
+    batch, y = mixer(rows, 11)
+    alone = Mixer(1, x=batch.x[:, [k]].copy(), row=batch.row[[k]], col=batch.col, weight=0.3)
+    z = y[:, [k]].copy()
+    batch.mix(y), alone.mix(z)
+    np.testing.assert_array_equal(z[:, 0], y[:, k])
 
 
 def test_exp_is_within_two_units_in_the_last_place():
@@ -112,7 +121,7 @@ def test_products_match_numpy_and_do_not_depend_on_the_batch(rows, inner, lanes)
 
 def test_a_matrix_per_lane_gives_the_bits_of_a_shared_one():
     rng = np.random.default_rng(0)
-    matrices, x, out = rng.normal(size=(11, 3, 5)), rng.normal(size=(5, 11)), zeros(3, 11)
+    matrices, x, out = rng.normal(size=(11, 3, 50)), rng.normal(size=(50, 11)), zeros(3, 11)
     product = linear_map(list(matrices), 11)
     assert isinstance(product, LinearMap)
     product.apply(out, x)
