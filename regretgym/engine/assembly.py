@@ -103,6 +103,7 @@ def assemble(
     if setup.max_delay != 0:
         router = delayed(post, setup.delays, setup.order, setup.horizon, batch)
     rota = problem.schedule.rota(len(players), batch) if isinstance(problem, Task) else Rota(lanes)
+    queries = tuple(message.action for message in outgoing)
     kept = {name: getattr(frames, name) for name in _RECORDED}
     return Round(
         lanes,
@@ -111,7 +112,7 @@ def assemble(
         rota=rota,
         filters=[
             channel.filter(
-                Wiring(problem, truth.oracle, batch, offsets, setup.points, f"noise {i}")
+                Wiring(problem, truth.oracle, batch, offsets, setup.points, f"noise {i}", queries)
             )
             for i, channel in enumerate(setup.channels)
         ],

@@ -71,6 +71,7 @@ class Round(Record):
         if stage.round % SETTLE_EVERY == 0:
             stage.settle()
         if stage.round == self.checkpoints[self.recorded]:
+            self.oracle.summarize()
             self.recorder.record(self.recorded)
             self.recorded += 1
         self.number[:] = stage.round

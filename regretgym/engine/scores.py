@@ -19,6 +19,16 @@ def runs_first(frames: Any) -> Any:
     return frames.transpose(2, 0, 1)
 
 
+class _Uncertified(dict[str, Array]):
+    """An empty dict that says why."""
+
+    def __missing__(self, seat: str) -> Array:
+        raise KeyError(
+            "this game's best replies cannot be certified, so it has no true regret: "
+            "read residual, linear_regret or payoff"
+        )
+
+
 class Scores:
     """Arrays are (runs, checkpoints). From where a run diverges, its metrics are NaN."""
 
@@ -103,10 +113,14 @@ class Scores:
 
     @functools.cached_property
     def regret(self) -> dict[str, Array]:
+        if not self.problem.certified:
+            return _Uncertified()
         return self._by_account(lambda i: self._hindsight(i)[0], self.setup.queries)
 
     @functools.cached_property
     def comparator(self) -> dict[str, Array]:
+        if not self.problem.certified:
+            return _Uncertified()
         return self._by_account(lambda i: self._hindsight(i)[1], 1)
 
     @functools.cached_property
@@ -121,7 +135,7 @@ class Scores:
         def bound(problem: Problem, runs: slice) -> Array:
             tally = self._tally(account, runs)
             lowest = dot(tally.pull, problem.comparators(account).best_linear(tally.pull))
-            if not problem.domains[account].bounded and problem.convex:
+            if not problem.domains[account].bounded and problem.convex and problem.certified:
                 # The true minimiser may lie outside the comparators' ball.
                 lowest = np.minimum(lowest, dot(tally.pull, self._hindsight(account)[1][runs]))
             return tally.work - lowest
@@ -134,21 +148,24 @@ class Scores:
         actions, gradients = self._finite(self.frames.actions), self._finite(self.frames.gradients)
 
         def gap(game: Game, runs: slice) -> Any:
-            gain = getattr(game, method)
-            return sum(gain(seat, actions[runs], gradients[runs]) for seat in range(game.slots))
+            return getattr(game, method)(actions[runs], gradients[runs])
 
         return self.masked(self.per_instance(gap))
 
     @functools.cached_property
     def gap(self) -> Array | None:
-        return self._gap("gain")
+        return self._gap("gap") if self.problem.certified else None
 
     @functools.cached_property
     def linear_gap(self) -> Array | None:
         curvature = self.problem.curvature
-        return (
-            self.gap if curvature is not None and not any(curvature) else self._gap("linear_gain")
-        )
+        if not self.problem.certified or (curvature is not None and not any(curvature)):
+            return self.gap
+        return self._gap("linear_gap")
+
+    @functools.cached_property
+    def residual(self) -> Array | None:
+        return self._gap("residual")
 
     @property
     def mean_delay(self) -> Array:
@@ -157,11 +174,14 @@ class Scores:
 
     def final(self, solver: bool = True) -> dict[str, dict[str, Array]]:
         """Every metric at the last checkpoint, by seat and name, with one value per run."""
-        exact, problem = solver or not self.problem.needs_solver, self.problem
+        problem = self.problem
+        exact = problem.certified and (solver or not problem.needs_solver)
         common = {"diverged": self.broken[:, -1].astype(np.float64)}
         if self.setup.delays:
             common |= {"mean_delay": self.mean_delay, "max_delay": self.frames.delays[2]}
         curves: dict[str, Any] = {"linear_gap": self.linear_gap, "gap": self.gap if exact else None}
+        if not problem.certified:
+            curves["residual"] = self.residual
         if problem.shared:
             curves["system_payoff"] = self.payoff[SYSTEM]
         played = self.frames.rounds[-1] > 0

@@ -52,6 +52,7 @@ class Problem:
     statistics = 0  # rows of `Stage.statistics`
     history = 0  # rows of `Stage.history`
     needs_solver = False  # whether `hindsight` is too slow to run after every training episode
+    certified = True  # whether true regret and gap can be computed; else results leave them out
     in_python = False  # whether its oracle calls back into Python, so that threads cannot help
     randomize = False  # whether each episode plays `draw(rng)`
     default_horizon = 100

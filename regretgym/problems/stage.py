@@ -95,3 +95,7 @@ class Oracle(Record):
     def score(self) -> None:
         """Add the stage's action, loss and gradient to its sums."""
         raise NotImplementedError
+
+    @kernel
+    def summarize(self) -> None:
+        """Bring `Stage.statistics` up to date. It is called whenever the sums are to be read."""

@@ -109,6 +109,11 @@ class Result:
         return self.scores.linear_gap
 
     @property
+    def residual(self) -> Array | None:
+        """In a game, the norm of the projected gradients at that round's actions."""
+        return self.scores.residual
+
+    @property
     def diverged(self) -> NDArray[np.bool_]:
         """Per seed, whether the run reached a non-finite number."""
         return self.scores.broken[:, -1]

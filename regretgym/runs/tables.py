@@ -15,7 +15,10 @@ def agent_name(result: Any, account: str) -> str:
 
 def curves(result: Any, account: str) -> dict[str, Any]:
     """An account's metrics by name, each (seeds, checkpoints)."""
-    found = {name: getattr(result, name)[account] for name in ("regret", "linear_regret", "payoff")}
+    names = ("regret", "linear_regret", "payoff")
+    found = {name: getattr(result, name).get(account) for name in names}
+    if not result.setup.problem.certified:
+        found["residual"] = result.residual
     found |= {name: getattr(result, name) for name in ("gap", "linear_gap")}
     return {name: values for name, values in found.items() if values is not None}
 
