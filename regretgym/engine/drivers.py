@@ -1,4 +1,4 @@
-"""Agents that stay in Python: trained policies, and users' own."""
+"""Agents that stay in Python: the contract, and users' own."""
 
 import copy
 import dataclasses
@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretgym.core.checks import IncompatibleError
 from regretgym.core.random import Batch
-from regretgym.engine.setup import VIEWS, Setup
+from regretgym.engine.setup import Setup
 from regretgym.engine.views import View
 from regretgym.problems.seats import Seat
 
@@ -19,7 +18,9 @@ from regretgym.problems.seats import Seat
 class Driver:
     """Plays one seat for one episode, in every lane of a batch."""
 
-    def act(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
+    every_round = False  # whether it is also asked when it is not active, to feed its memory
+
+    def act(self, observations: Any, lanes: NDArray[np.intp]) -> Any:
         """The actions, in the seat's view, for these lanes and their rows of observations."""
         raise NotImplementedError
 
@@ -31,72 +32,13 @@ class Outsider:
     """An agent that the engine asks for each action."""
 
     mailed = False  # whether it reads messages
+    observes = True  # and observations
 
     def view(self, setup: Setup, seat: int) -> View:
         raise NotImplementedError
 
     def driver(self, seat: Seat, view: View, batch: Batch) -> Driver:
         raise NotImplementedError
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Policy(Outsider):
-    """A Stable-Baselines3 model, or anything with its `predict`, as an agent.
-
-    A bare model means `Policy(model)`.
-
-    Args:
-        model: asked once per round for all runs.
-        deterministic: whether it plays its mean action.
-        normalize: the `VecNormalize` that it was trained under. The default is the model's own.
-    """
-
-    model: Any
-    deterministic: bool = True
-    normalize: Any = None
-
-    def view(self, setup: Setup, seat: int) -> View:
-        """The view that the model was trained in, whichever the env has."""
-        views = [View(setup, seat, kind) for kind in sorted(VIEWS, key=setup.view.__ne__)]
-        seen = getattr(self.model, "observation_space", None)
-        taken = getattr(self.model, "action_space", None)
-        for view in views:
-            shapes_fit = seen is None or seen.shape == (view.observation_size,)
-            if shapes_fit and (taken is None or taken == view.action_space()):
-                return view
-        raise IncompatibleError(
-            f"{self!r} cannot play as {setup.problem.seats[seat]}: it maps {seen} to {taken}, "
-            f"but the seat has {views[0].observation_space()} and {views[0].action_space()}"
-        )
-
-    def driver(self, seat: Seat, view: View, batch: Batch) -> Driver:
-        normalize = self.normalize
-        if normalize is None and hasattr(self.model, "get_vec_normalize_env"):
-            normalize = self.model.get_vec_normalize_env()
-        return _PolicyDriver(self, normalize, batch.lanes)
-
-    def __repr__(self) -> str:
-        return type(self.model).__name__
-
-
-class _PolicyDriver(Driver):
-    def __init__(self, policy: Policy, normalize: Any, lanes: int) -> None:
-        self.policy, self.normalize, self.lanes = policy, normalize, lanes
-        self.memory: list[NDArray[Any]] = []  # of a recurrent policy: [layer, lane, unit]
-
-    def act(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
-        if self.normalize is not None:
-            observations = self.normalize.normalize_obs(observations)
-        observations = np.nan_to_num(observations)  # a diverged run must not stop the others
-        options: dict[str, Any] = {"deterministic": self.policy.deterministic}
-        if self.memory:
-            options["state"] = tuple(part[:, lanes] for part in self.memory)
-        actions, state = self.policy.model.predict(observations, **options)
-        for i, part in enumerate(state or ()):
-            if i == len(self.memory):
-                self.memory.append(np.zeros((len(part), self.lanes, part.shape[2]), part.dtype))
-            self.memory[i][:, lanes] = part
-        return actions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,9 +47,16 @@ class Custom(Outsider):
 
     It needs `act()`, which returns an action. It may have `reset(seat, rng)`, called before
     the first round, and `receive(message)`, called with each message in order of arrival.
+
+    If it says `batched = True`, one copy per seat plays all the runs. `reset(seat, rngs)` gets a
+    generator per run. `act(runs)` returns a row for each index in `runs`. Every entry of a
+    message is an array with a row for each index in `message["runs"]`, where no run appears
+    twice; `sender` holds seats' indices.
     """
 
     agent: Any
+
+    observes = False
 
     @property
     def mailed(self) -> bool:  # type: ignore[override]
@@ -117,11 +66,13 @@ class Custom(Outsider):
         return View(setup, seat, "native")
 
     def driver(self, seat: Seat, view: View, batch: Batch) -> Driver:
-        copies = [copy.deepcopy(self.agent) for _ in range(batch.lanes)]
+        batched = getattr(self.agent, "batched", False)
+        copies = [copy.deepcopy(self.agent) for _ in range(1 if batched else batch.lanes)]
         if hasattr(self.agent, "reset"):
-            for each, rng in zip(copies, batch.generators(seat.name), strict=True):
+            rngs: list[Any] = batch.generators(seat.name)
+            for each, rng in zip(copies, [rngs] if batched else rngs, strict=True):
                 each.reset(dataclasses.replace(seat, start=seat.start.copy(), team=()), rng)
-        return _CustomDriver(copies, view)
+        return BatchedDriver(copies[0], view) if batched else _CustomDriver(copies, view)
 
     def __repr__(self) -> str:
         return type(self.agent).__name__
@@ -131,11 +82,11 @@ class _CustomDriver(Driver):
     def __init__(self, copies: Sequence[Any], view: View) -> None:
         self.copies, self.view = copies, view
 
-    def act(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
-        actions = np.empty((len(lanes), self.view.action_size))
+    def act(self, observations: Any, lanes: NDArray[np.intp]) -> Any:
+        copies, actions = self.copies, np.empty((len(lanes), self.view.action_size))
         shape = actions.shape[1:]
         for row, k in enumerate(lanes.tolist()):
-            action = self.copies[k].act()
+            action = copies[k].act()
             plain = (
                 type(action) is np.ndarray and action.shape == shape and action.dtype.kind == "f"
             )
@@ -144,3 +95,35 @@ class _CustomDriver(Driver):
 
     def receive(self, lane: int, message: dict[str, Any]) -> None:
         self.copies[lane].receive(message)
+
+
+class BatchedDriver(Driver):
+    """Takes messages as arrays, with `receive_all`."""
+
+    def __init__(self, agent: Any, view: View) -> None:
+        self.agent, self.seats = agent, view.setup.problem.seats
+
+    def act(self, observations: Any, lanes: NDArray[np.intp]) -> Any:
+        return self.agent.act(lanes.copy())
+
+    def receive(self, lane: int, message: dict[str, Any]) -> None:
+        message = message | {"runs": lane, "sender": self.seats.index(message["sender"])}
+        self.agent.receive({name: np.array([value]) for name, value in message.items()})
+
+    def receive_all(self, messages: dict[str, Any]) -> None:
+        """Hand over every run's first message, then every second one, and so on."""
+        runs = messages["runs"]
+        if (runs[1:] > runs[:-1]).all():
+            self.agent.receive(messages)
+            return
+        order = np.argsort(runs, kind="stable")
+        rank = np.arange(len(runs)) - np.searchsorted(runs[order], runs[order])
+        waves = np.split(order[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1])
+        for wave in waves:
+            self.agent.receive({name: values[wave] for name, values in messages.items()})
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Policy":
+        raise AttributeError(name)
+    return __import__("regretgym.engine.policies", fromlist=[name]).Policy

@@ -152,10 +152,10 @@ def make_port(
     )
 
 
-def read_messages(outbox: Outbox, count: int, views: Any, seats: Any) -> list[tuple[int, int, Any]]:
-    """This step's messages as (lane, receiver, dict). `views[receiver]` is (dim, points)."""
-    bodies, found = outbox.bodies[:count].copy(), []
-    for i, (k, receiver, sent, sender) in enumerate(outbox.heads[:count].tolist()):
+def read_messages(heads: Any, bodies: Any, views: Any, seats: Any) -> list[tuple[int, int, Any]]:
+    """Rows of the outbox as (lane, receiver, dict). `views[receiver]` is (dim, points)."""
+    found = []
+    for i, (k, receiver, sent, sender) in enumerate(heads.tolist()):
         dim, points = views[receiver]
         if points:
             values, action = bodies[i, 1 : 1 + points], bodies[i, 1 + points :][: points * dim]
@@ -174,3 +174,17 @@ def read_messages(outbox: Outbox, count: int, views: Any, seats: Any) -> list[tu
             }
         found.append((k, receiver, message))
     return found
+
+
+def message_columns(heads: Any, bodies: Any, dim: int, points: int) -> dict[str, Any]:
+    """Rows of the outbox as one message, whose entries are arrays."""
+    split = 1 + (points or dim)
+    signal, action = bodies[:, 1:split], bodies[:, split : split + dim * max(points, 1)]
+    return {
+        "runs": heads[:, 0],
+        "round": heads[:, 2],
+        "sender": heads[:, 3],
+        "loss": signal.mean(axis=1) if points else bodies[:, 0],
+        "values" if points else "gradient": signal,
+        "action": action.reshape(-1, points, dim) if points > 1 else action,
+    }

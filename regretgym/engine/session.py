@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.compiled import shared
 from regretgym.compiled.snapshots import Snapshot
 from regretgym.core.random import Batch, Random
 from regretgym.engine.assembly import assemble, stage_problem
-from regretgym.engine.desk import Desk
-from regretgym.engine.drivers import Driver, Outsider
+from regretgym.engine.desk import Desk, open_ports
+from regretgym.engine.drivers import Outsider
 from regretgym.engine.frames import Frames
-from regretgym.engine.ports import Outbox, Port, make_port, read_messages
+from regretgym.engine.pools import Plugged, Pool, pool_of
+from regretgym.engine.ports import Port, read_messages
 from regretgym.engine.scores import Scores
 from regretgym.engine.setup import Setup
+from regretgym.engine.stations import Station
 from regretgym.engine.views import View
 from regretgym.problems.seats import Agent
 
@@ -46,69 +47,78 @@ class Session:
         self.truth = stage_problem(setup, batch, frames)
         self.stage = self.truth.oracle.stage
         self.views = {i: View(setup, i, setup.view) for i, each in enumerate(team) if each is None}
-        self._callers = len(self.views)
-        self._outsiders = {i: each for i, each in enumerate(team) if isinstance(each, Outsider)}
-        self.views |= {i: each.view(setup, i) for i, each in self._outsiders.items()}
         self._shapes = {i: (view.dim, setup.points) for i, view in self.views.items()}
-        self.ports: dict[int, Port] = {}
-        desk = self._open_ports() if self.views else {}
-        self.round = assemble(setup, team, self.ports, batch, self.truth, frames)
+        self._pools = {i: pool for i, each in enumerate(team) if (pool := pool_of(each))}
+        self.ports: dict[int, Port] = {}  # of the seats that have one to themselves
+        desk = self._open_ports()
+        seated = list(team)
+        self._members: dict[int, Any] = {}  # by seat: what stands for each agent of its pool
+        for i in self._pools:
+            seated[i], self._members[i] = self._plugged(i)
+        self.round = assemble(setup, seated, self.ports, batch, self.truth, frames)
         self.desk: Any = Desk(batch.lanes, round=self.round, **desk) if desk else None
         self._snapshot = Snapshot(self.desk or self.round) if reusable else None
         self._begin()
 
     def _open_ports(self) -> dict[str, Any]:
-        batch, views = self.batch, list(self.views.values())
-        followed = self._callers * self._follow
-        # Where each port's arrays lie among those of all. Followed ports share the first place.
-        places = [0] * followed + list(range(self._follow, self._follow + len(views) - followed))
-        sizes = {place: view.observation_size for place, view in zip(places, views, strict=True)}
-        ends = np.cumsum(list(sizes.values())).tolist()
-        observations, rewards = batch.zeros(ends[-1]), batch.zeros(len(sizes))
-        requests = {
-            place: batch.zeros(view.action_size) for place, view in zip(places, views, strict=True)
+        """A port for each of the caller's seats, then one per seat and view that others need."""
+        wanted: dict[Any, Any] = {i: (view, self._mailed) for i, view in self.views.items()}
+        outsiders = []
+        for i, each in enumerate(self.team):
+            for m, agent in enumerate(self._pools[i].agents if i in self._pools else [each]):
+                if isinstance(agent, Outsider):
+                    view = agent.view(self.setup, i)
+                    key = (i, view.kind, view.setup.history, view.setup.rl_radius, agent.mailed)
+                    wanted.setdefault(key, (view, agent.mailed))
+                    outsiders.append((i, m, agent, view, key))
+        followed = len(self.views) * self._follow
+        desk = open_ports(list(wanted.values()), followed, self.stage, self.batch) if wanted else {}
+        ports = dict(zip(wanted, desk.get("ports", ()), strict=True))
+        self.ports = {port.seat: port for port in ports.values() if port.seat not in self._pools}
+        self._outsiders = {
+            (i, m): (agent, self.setup.seat(i, self.team), view, ports[key])
+            for i, m, agent, view, key in outsiders
         }
-        width = 1 + max(view.signal_size + view.action_size for view in views)
-        outbox = Outbox(
-            batch.lanes, heads=np.zeros((64, 4), np.int64), bodies=np.zeros((64, width))
-        )
-        port_of = np.full(len(self.team), -1)
-        for place, view in zip(places, views, strict=True):
-            port_of[view.seat], outsider = len(self.ports), self._outsiders.get(view.seat)
-            self.ports[view.seat] = make_port(
-                view,
-                self.stage,
-                batch,
-                outbox,
-                mailed=outsider.mailed if outsider else self._mailed,
-                request=requests[place],
-                observation=observations[ends[place] - sizes[place] : ends[place]],
-                reward=rewards[place],
-            )
-        return {
-            "ports": list(self.ports.values()),
-            "port_of": shared(port_of, np.int64),
-            "followed": followed,
-            "observations": observations,
-            "rewards": rewards,
-            "outbox": outbox,
-        }
+        return desk
+
+    def _plugged(self, seat: int) -> tuple[Pool, Any]:
+        """The seat's pool with ports for its outsiders, and each agent's index in that."""
+        members: dict[Any, Any] = {}
+        indices = []
+        for m, agent in enumerate(self._pools[seat].agents):
+            port = self._outsiders[seat, m][-1] if isinstance(agent, Outsider) else None
+            entry = (len(members), Plugged(port) if port else agent)
+            indices.append(members.setdefault(port or m, entry)[0])
+        return Pool([agent for _, agent in members.values()]), np.array(indices)
 
     def _begin(self) -> None:
         self.played = 0
         self._choose()
         if self.desk:
             self._observe()
-        self._drivers: dict[int, Driver] = {
-            i: each.driver(self.setup.seat(i, self.team), self.views[i], self.batch)
-            for i, each in self._outsiders.items()
+        names, batch = self.setup.problem.seats, self.batch
+        self.drawn = {i: pool.draw(names[i], batch) for i, pool in self._pools.items()}
+        for i, drawn in self.drawn.items():
+            self.round.post.players[i].choice[:] = self._members[i][drawn]
+        self._stations: dict[int, list[Station]] = {}
+        for (i, m), details in self._outsiders.items():
+            lanes = (
+                np.flatnonzero(self.drawn[i] == m) if i in self.drawn else np.arange(batch.lanes)
+            )
+            if len(lanes):
+                self._stations.setdefault(i, []).append(Station(*details, batch, lanes))
+        self._always = {
+            i
+            for i, stations in self._stations.items()
+            if not self.setup.problem.shared or any(each.driver.every_round for each in stations)
         }
 
-    def restarted(self, setup: Setup, batch: Batch) -> "Session":
-        """A session for another episode with the same team: this one, if it can be reused."""
-        fits = setup is self.setup and batch.lanes == self.batch.lanes
+    def restarted(self, setup: Setup, batch: Batch, team: Any = None) -> "Session":
+        """A session for another episode, by default with the same team: this one, if it can."""
+        team = self.team if team is None else team
+        fits = setup is self.setup and team is self.team and batch.lanes == self.batch.lanes
         if not (fits and self._snapshot and self._snapshot.restore()):
-            return Session(setup, self.team, batch, mailed=self._mailed, follow=self._follow)
+            return Session(setup, team, batch, mailed=self._mailed, follow=self._follow)
         self.batch = batch
         for random in self._randoms:
             random.seed(batch.keys, batch.episode)
@@ -128,12 +138,16 @@ class Session:
         return self.desk.bind("observe")
 
     @functools.cached_property
+    def _fault(self) -> Callable[[], int]:
+        return self.desk.bind("fault")
+
+    @functools.cached_property
     def _step(self) -> Callable[[], int]:
         return self.desk.bind("step")
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from here. It binds its own calls, and restarts by building anew."""
-        bound = ("_randoms", "_choose", "_observe", "_step")
+        bound = ("_randoms", "_choose", "_observe", "_fault", "_step")
         return {k: v for k, v in self.__dict__.items() if k not in bound} | {"_snapshot": None}
 
     def run(self, rounds: int) -> None:
@@ -150,7 +164,7 @@ class Session:
         """Play one round, and return the messages for the caller's seats."""
         if self.played >= self.setup.horizon:
             self._require(1)
-        if self._drivers:
+        if self._stations:
             self.ask_drivers()
         return self.conclude(self._step())
 
@@ -161,36 +175,37 @@ class Session:
         self.played += 1
         if not count:
             return []
-        mail = read_messages(self.desk.outbox, count, self._shapes, self.setup.problem.seats)
-        if not self._drivers:
-            return mail
-        for lane, receiver, message in mail:
-            if receiver in self._drivers:
-                self._drivers[receiver].receive(lane, message)
-        return [each for each in mail if each[1] not in self._drivers] if self._mailed else []
+        outbox, names = self.desk.outbox, self.setup.problem.seats
+        if not self._outsiders:
+            return read_messages(
+                outbox.heads[:count], outbox.bodies[:count].copy(), self._shapes, names
+            )
+        order = outbox.heads[:count, 1].argsort(kind="stable")  # by receiver
+        heads, bodies = outbox.heads.take(order, axis=0), outbox.bodies.take(order, axis=0)
+        mail, first = [], 0
+        with np.errstate(all="ignore"):
+            while first < count:
+                seat = heads.item(first, 1)
+                own = slice(first, first := heads[:, 1].searchsorted(seat, side="right"))
+                if seat in self.views:
+                    mail += read_messages(heads[own], bodies[own], self._shapes, names)
+                for station in self._stations.get(seat, ()):
+                    if station.agent.mailed:
+                        station.deliver(heads[own], bodies[own])
+        return mail
 
     def ask_drivers(self) -> None:
         """Fetch the actions of the active agents that stay in Python."""
-        if self._callers and (seat := self.desk.fault()) >= 0 and seat not in self._drivers:
+        if self.views and (seat := self._fault()) >= 0:
             self._refuse(seat)  # before any agent has moved on
-        who = self.stage.who
-        for seat in sorted(self._drivers.keys() & set(who.ravel().tolist())):
-            lanes, port, view = (
-                (who == seat).any(axis=0).nonzero()[0],
-                self.ports[seat],
-                self.views[seat],
-            )
-            observations = port.observation.T[lanes].astype(view.dtype)
-            with np.errstate(all="ignore"):  # a run that diverges is reported as such
-                actions = view.check_action(
-                    self._drivers[seat].act(observations, lanes), lanes.shape
-                )
-            if not np.isfinite(actions).all():
-                intact = np.isfinite(self.stage.recent.T[lanes]).all(axis=1, keepdims=True)
-                actions = np.where(intact, actions, 0)
-                if not np.isfinite(actions).all():
-                    self._refuse(seat)
-            port.request[:, lanes] = actions.T
+        seats = self._always
+        if len(seats) < len(self._stations):
+            seats = seats | (self._stations.keys() & self.stage.who.ravel().tolist())
+        with np.errstate(all="ignore"):  # a run that diverges is reported as such
+            for seat in sorted(seats):
+                for station in self._stations[seat]:
+                    if not station.ask(self.played + 1):
+                        self._refuse(seat)
 
     def _require(self, rounds: int) -> None:
         if not 0 <= rounds <= self.setup.horizon - self.played:
@@ -204,4 +219,6 @@ class Session:
 
     def scores(self) -> Scores:
         """The true metrics so far, as one checkpoint."""
+        if hasattr(self.truth.oracle, "summarize"):
+            self.truth.oracle.summarize()
         return Scores(self.setup, self.truth.instances, Frames.of_now(self.stage, self.round.post))

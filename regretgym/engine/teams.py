@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regretgym.core import checks
-from regretgym.engine.drivers import Custom, Outsider, Policy
+from regretgym.engine.drivers import Custom, Outsider
+from regretgym.engine.policies import Policy
+from regretgym.engine.pools import MixedPool, Pool
 from regretgym.problems.seats import Agent
 from regretgym.spelling import parse_agent
 
@@ -15,6 +17,10 @@ def as_agent(value: Any) -> Agent | Outsider:
         value = parse_agent(value)
     if isinstance(value, type):
         value = value()
+    if hasattr(value, "as_agent"):  # a class under rg.jit
+        value = value.as_agent()
+    if isinstance(value, Pool) and len(value.compiled) < len(value.agents):
+        return MixedPool(value)
     if isinstance(value, Agent | Outsider):
         return value
     if hasattr(value, "predict"):

@@ -50,19 +50,12 @@ class Seating:
         groups = ("all", "active") if problem.shared else ("all",)
         default = "active" if problem.shared else "player_0"
         seat = checks.choice("seat", default if seat is None else seat, (*groups, *names))
-        if seat in groups and opponents is not None:
-            raise ValueError(f"seat={seat!r} holds every seat, so it takes no opponents")
-        self.follow = seat == "active"
+        self.setup, self.feedback, self.solver = setup, feedback, solver
+        self.seat, self.follow = seat, seat == "active"
         if self.follow and problem.slots > 1:
             raise IncompatibleError('several agents play at once here: use seat="all" or name one')
         self.held = list(range(len(names))) if seat in groups else [names.index(seat)]
-        others = [] if seat in groups else [name for name in names if name != seat]
-        if opponents is None:
-            opponents = learners.DA() if problem.shared else learners.OptDA()
-        agents = dict(zip(others, as_team(opponents, others, "opponents"), strict=True))
-        self.team = [agents.get(name) for name in names]
         self.seats = self.held[:1] if self.follow else self.held  # one per row of an env
-        self.setup, self.feedback, self.solver = setup, feedback, solver
         self.copies = checks.integer("n_envs", copies, 1, checks.MAX_SEEDS)
         self.rows = self.copies * len(self.seats)
         self.view = View(setup, self.seats[0], setup.view)
@@ -73,15 +66,29 @@ class Seating:
                 raise IncompatibleError(
                     f'seat="all" needs equal spaces, but {names[index]} and player_0 differ'
                 )
-        # Built now so that a wrong opponent is refused now.
-        batch = next_batch(None, None, self.copies)
-        self.session = Session(setup, self.team, batch, mailed=feedback, follow=self.follow)
-        self.started = False
+        self.session = self._session_with(opponents)
+        self.team, self.started = self.session.team, False
         self.mail: Mail = []
+
+    def _session_with(self, opponents: Any) -> Session:
+        """Built at once, so that a wrong opponent is refused at once."""
+        problem, names = self.setup.problem, self.setup.problem.seats
+        if self.seat not in names and opponents is not None:
+            raise ValueError(f"seat={self.seat!r} holds every seat, so it takes no opponents")
+        others = [name for name in names if name != self.seat] if self.seat in names else []
+        if opponents is None:
+            opponents = learners.DA() if problem.shared else learners.OptDA()
+        agents = dict(zip(others, as_team(opponents, others, "opponents"), strict=True))
+        team, batch = [agents.get(name) for name in names], next_batch(None, None, self.copies)
+        return Session(self.setup, team, batch, mailed=self.feedback, follow=self.follow)
+
+    def set_opponents(self, opponents: Any) -> None:
+        """Face other opponents, from the next episode on."""
+        self.team = self._session_with(opponents).team
 
     def reset(self, seed: Any = None) -> NDArray[Any]:
         batch = next_batch(self.session.batch, seed, self.copies)
-        self.session = self.session.restarted(self.setup, batch)
+        self.session = self.session.restarted(self.setup, batch, self.team)
         self.started, self.mail = True, []
         return self.observations()
 

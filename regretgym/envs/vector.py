@@ -50,6 +50,10 @@ class SeatVectorEnv(VectorEnv):
     def _with_masks(self, infos: dict[str, Any]) -> dict[str, Any]:
         return infos | {f"_{name}": np.ones(self.num_envs, bool) for name in infos}
 
+    def set_opponents(self, opponents: Any) -> None:
+        """Face other opponents, from the next episode on."""
+        self.seating.set_opponents(opponents)
+
     def render(self) -> Any:
         """The first copy's frame."""
         return (rendering.render(self.seating.session, self.render_mode),)

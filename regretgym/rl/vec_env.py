@@ -44,6 +44,10 @@ class SeatVecEnv(VecEnv):
             observations = seating.reset()
         return observations, rewards, np.full(self.num_envs, finished), infos
 
+    def set_opponents(self, opponents: Any) -> None:
+        """Face other opponents, from the next episode on."""
+        self.seating.set_opponents(opponents)
+
     def render(self, mode: str | None = None) -> Any:
         """The first copy's frame."""
         return rendering.render(self.seating.session, mode or self.render_mode)

@@ -1,0 +1,82 @@
+"""Copying the acting part of a Stable-Baselines3 model into an `Actor`."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from regretgym.engine.actors import ACTIVATIONS, Actor, Layer, Scaling
+
+
+def extract(model: Any, normalize: Any = None) -> Actor | None:
+    """The model's present weights, or None unless it is one of the stock MLP or LSTM policies.
+
+    Args:
+        normalize: the `VecNormalize` that it acts under.
+    """
+    if isinstance(model, Actor):
+        actor: Actor | None = model
+    else:
+        actor = _extract(model) if _is_stock(getattr(model.predict, "__func__", None)) else None
+    if actor is None or normalize is None:
+        return actor
+    if not _is_stock(type(normalize)):
+        return None
+    if not normalize.norm_obs:
+        return actor
+    mean, deviation = normalize.obs_rms.mean, np.sqrt(normalize.obs_rms.var + normalize.epsilon)
+    return actor.scaled(Scaling(mean.copy(), deviation, np.full_like(mean, normalize.clip_obs)))
+
+
+def _is_stock(definition: Any) -> bool:
+    """Whether a class or function is the library's own: a user's subclass may act otherwise."""
+    return getattr(definition, "__module__", "").startswith(("stable_baselines3.", "sb3_contrib."))
+
+
+def _extract(model: Any) -> Actor | None:
+    policy = getattr(model, "policy", model)
+    kind, both = type(policy).__name__, (policy.observation_space, policy.action_space)
+    flat = all(isinstance(space, spaces.Box) and len(space.shape) == 1 for space in both)
+    net = getattr(policy, "actor", policy)
+    if not (flat and _is_stock(type(policy))) or getattr(net, "use_sde", False):
+        return None
+    if type(getattr(net, "features_extractor", None)).__name__ != "FlattenExtractor":
+        return None
+    cells, log_std = (), None
+    if kind in ("ActorCriticPolicy", "RecurrentActorCriticPolicy"):
+        modules = [*policy.mlp_extractor.policy_net, policy.action_net]
+        log_std = Layer(0 * _array(policy.action_net.weight.T), _array(policy.log_std))
+        if kind != "ActorCriticPolicy":
+            cells = _cells(policy.lstm_actor)
+    elif kind in ("SACPolicy", "TQCPolicy"):
+        modules, log_std = [*net.latent_pi, net.mu], _linear(net.log_std)
+    elif kind == "TD3Policy":
+        modules = list(net.mu)[:-1]  # the last one squashes
+    else:
+        return None
+    layers = [_linear(each) for each in modules[::2]]
+    for i, activation in enumerate(map(repr, modules[1::2])):
+        if activation not in ACTIVATIONS:
+            return None
+        layers[i] = layers[i]._replace(activation=activation)
+    if cells is None:
+        return None
+    name = type(model).__name__
+    return Actor(name, *both, None, cells, tuple(layers), log_std, policy.squash_output)
+
+
+def _cells(lstm: Any) -> Any:
+    if lstm.bidirectional or lstm.proj_size or not lstm.bias:
+        return None
+    return tuple(
+        Layer(np.vstack([_array(w_in.T), _array(w_hidden.T)]), _array(b_in + b_hidden))
+        for w_in, w_hidden, b_in, b_hidden in lstm.all_weights
+    )
+
+
+def _linear(module: Any) -> Layer:
+    return Layer(_array(module.weight.T), _array(module.bias))
+
+
+def _array(tensor: Any) -> Any:
+    return np.array(tensor.detach().cpu().numpy(), np.float32, order="C")

@@ -1,0 +1,180 @@
+"""Trained policies as agents."""
+
+import dataclasses
+import sys
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.random import Batch
+from regretgym.engine.actors import Actor
+from regretgym.engine.drivers import Driver, Outsider
+from regretgym.engine.extraction import extract
+from regretgym.engine.setup import VIEWS, Setup
+from regretgym.engine.views import View
+from regretgym.problems.seats import Seat
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Policy(Outsider):
+    """A Stable-Baselines3 model, or anything with its `predict`, as an agent.
+
+    A bare model means `Policy(model)`. The stock MLP and LSTM policies run in NumPy.
+
+    Args:
+        model: asked once per round for all runs.
+        deterministic: whether it plays its mean action. Draws depend on the run's seed alone.
+        normalize: the `VecNormalize` that it was trained under. The default is the model's own.
+    """
+
+    model: Any
+    deterministic: bool = True
+    normalize: Any = None
+
+    def __post_init__(self) -> None:
+        checks.flag("deterministic", self.deterministic)
+        if not hasattr(self.model, "predict"):
+            raise TypeError(f"a policy needs a model with predict(), not {self.model!r}")
+        if self.normalize is not None and not hasattr(self.normalize, "normalize_obs"):
+            raise TypeError(f"normalize must be a VecNormalize, not {self.normalize!r}")
+
+    @property
+    def normalizer(self) -> Any:
+        if self.normalize is None and hasattr(self.model, "get_vec_normalize_env"):
+            return self.model.get_vec_normalize_env()
+        return self.normalize
+
+    def actor(self) -> Actor | None:
+        """A copy of its present weights and normalisation, if the network is a stock one."""
+        return extract(self.model, self.normalizer)
+
+    def frozen(self) -> Self:
+        """A copy that further training leaves as it is, and that needs no torch."""
+        if (actor := self.actor()) is None:
+            raise IncompatibleError(
+                f"this {self!r} cannot be copied out of torch. That takes a stock MlpPolicy or "
+                "MlpLstmPolicy without gSDE, with Tanh, ReLU, LeakyReLU, ELU or SiLU"
+            )
+        return dataclasses.replace(self, model=actor, normalize=None)
+
+    def stochastic(self) -> Self:
+        """The same policy, drawing its actions as it does in training."""
+        return dataclasses.replace(self, deterministic=False)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool | None = None,
+    ) -> Any:
+        """The model's `predict`, on observations as the env gives them: it normalises them."""
+        if (normalizer := self.normalizer) is not None:
+            observation = normalizer.normalize_obs(observation)
+        given = {"state": state, "episode_start": episode_start}
+        return self.model.predict(
+            observation,
+            deterministic=self.deterministic if deterministic is None else deterministic,
+            **{name: value for name, value in given.items() if value is not None},
+        )
+
+    def view(self, setup: Setup, seat: int) -> View:
+        """The view that the model was trained in, whichever the env has."""
+        views = [View(setup, seat, kind) for kind in sorted(VIEWS, key=setup.view.__ne__)]
+        seen = getattr(self.model, "observation_space", None)
+        taken = getattr(self.model, "action_space", None)
+        fitting = [
+            view
+            for view in views
+            if (seen is None or seen.shape == (view.observation_size,))
+            and (taken is None or taken == view.action_space())
+        ]
+        if fitting:  # on [-1, 1] the views share their actions, and differ in their observations
+            return max(fitting, key=lambda view: seen == view.observation_space())
+        raise IncompatibleError(
+            f"{self!r} cannot play as {setup.problem.seats[seat]}: it maps {seen} to {taken}, "
+            f"but the seat has {views[0].observation_space()} and {views[0].action_space()}. "
+            "Use the dimension, history and kind of feedback that it was trained with"
+        )
+
+    def driver(self, seat: Seat, view: View, batch: Batch) -> Driver:
+        if actor := self.actor():
+            return _ActorDriver(self, actor, seat, batch)
+        return _ModelDriver(self, view, seat, batch)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Copies and pickles hold the weights alone, and not the model's env and buffers."""
+        return vars(self.frozen() if self.actor() else self)
+
+    def __repr__(self) -> str:
+        return self.model.algorithm if isinstance(self.model, Actor) else type(self.model).__name__
+
+
+class _ActorDriver(Driver):
+    def __init__(self, policy: Policy, actor: Actor, seat: Seat, batch: Batch) -> None:
+        self.policy, self.actor, self.updates = policy, actor, _updates(policy)
+        self.memory = actor.blank_memory(batch.lanes)
+        self.every_round = bool(self.memory)
+        self.random = None if policy.deterministic else batch.random(f"policy {seat.name}")
+        self.noise = batch.zeros(*actor.action_space.shape)
+
+    def act(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
+        if self.updates != _updates(self.policy):  # it is still being trained
+            self.actor, self.updates = self.policy.actor() or self.actor, _updates(self.policy)
+        if observations.shape[1:] != self.actor.observation_space.shape:
+            return self.actor.predict(observations)  # which names the fault
+        return self.actor.act(observations, self.memory, self.draw(lanes))
+
+    def draw(self, lanes: NDArray[np.intp]) -> Any:
+        """Normal numbers for these lanes. The others' streams stay where they are."""
+        if self.random is None:
+            return None
+        state = self.random.state.copy()
+        self.random.normal(self.noise)
+        state[:, lanes] = self.random.state[:, lanes]
+        self.random.state[:] = state
+        return self.noise.T[lanes]
+
+
+def _updates(policy: Policy) -> int:
+    return getattr(policy.model, "_n_updates", 0)
+
+
+class _ModelDriver(Driver):
+    """Calls `predict`. A model that draws from torch is asked run by run, on the run's seed."""
+
+    def __init__(self, policy: Policy, view: View, seat: Seat, batch: Batch) -> None:
+        self.policy, self.lanes = policy, batch.lanes
+        self.dtype = getattr(policy.model, "observation_space", view).dtype
+        self.memory: list[NDArray[Any]] = []  # of a recurrent policy: [layer, lane, unit]
+        self.net = getattr(policy.model, "policy", policy.model)
+        self.every_round = hasattr(self.net, "lstm_actor")
+        seeded = not policy.deterministic and "torch" in sys.modules
+        self.rngs = batch.generators(f"policy {seat.name}") if seeded else []
+
+    def act(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
+        # A run that has diverged must not stop the others.
+        observations = np.nan_to_num(observations.astype(self.dtype, order="C"))
+        if not self.rngs:
+            return self.predict(observations, lanes)
+        torch, actions = sys.modules["torch"], []
+        with torch.random.fork_rng(devices=[]):
+            for row, k in enumerate(lanes):
+                torch.manual_seed(self.rngs[k].integers(2**63))
+                if getattr(self.policy.model, "use_sde", False):
+                    self.net.reset_noise()
+                actions.append(self.predict(observations[row : row + 1], lanes[row : row + 1]))
+        return np.concatenate(actions)
+
+    def predict(self, observations: NDArray[Any], lanes: NDArray[np.intp]) -> Any:
+        before = tuple(part[:, lanes] for part in self.memory)
+        actions, state = self.policy.predict(observations, before or None)
+        for i, part in enumerate(state or ()):
+            if i == len(self.memory):
+                self.memory.append(np.zeros((len(part), self.lanes, part.shape[2]), part.dtype))
+            self.memory[i][:, lanes] = part
+        return actions

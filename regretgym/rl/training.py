@@ -1,0 +1,197 @@
+"""`train`: a Stable-Baselines3 model on a seat, in one call."""
+
+import contextlib
+import dataclasses
+import os
+import random
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.logger import Logger, make_output_format
+from stable_baselines3.common.utils import configure_logger
+from stable_baselines3.common.vec_env import (
+    VecEnv,
+    VecMonitor,
+    VecNormalize,
+    is_vecenv_wrapped,
+    unwrap_vec_normalize,
+)
+
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.engine.policies import Policy
+from regretgym.envs.parallel import SuiteEnv, setup_of, suite_env
+from regretgym.envs.seating import Seating
+from regretgym.rl.algorithms import algorithm_name, make_model
+from regretgym.rl.callbacks import RegretCallback
+from regretgym.rl.storage import Card, TrainedPolicy, policy_path
+from regretgym.rl.vec_env import SeatVecEnv
+from regretgym.runs.progress import progress_bar
+
+ROWS = 32  # the default number of rows that a model learns from at once
+FIRST_SEED = 2**32  # training plays seeds from here on, so all below it are held out
+
+
+def train(
+    env: Any,
+    algorithm: Any = "PPO",
+    steps: int = 100_000,
+    *,
+    seat: str | None = None,
+    opponents: Any = None,
+    n_envs: int | None = None,
+    seed: int = 0,
+    normalize: bool = False,
+    callback: Any = None,
+    log_dir: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
+    threads: int = 1,
+    progress: bool | None = None,
+    **settings: Any,
+) -> TrainedPolicy:
+    """Train a policy, and return it as an agent. Its `model` is the Stable-Baselines3 model.
+
+    Args:
+        env: from `rg.make`, with any of the suite's wrappers; or a ready `VecEnv`.
+        algorithm: "PPO", "A2C", "SAC", "TD3" or "RecurrentPPO".
+        steps: summed over the copies, and rounded up to whole rollouts. 0 leaves it untrained.
+        seat: as in `rg.vector_env`.
+        opponents: as in `rg.vector_env`.
+        n_envs: the copies of the env. The default gives about 32 rows.
+        seed: the same seed repeats the run exactly. Its episodes are never those that
+            `rg.play` runs with seeds below 2**32.
+        normalize: whether to train under `VecNormalize`. The policy keeps the statistics.
+        callback: one or several of Stable-Baselines3's.
+        log_dir: a folder for `progress.csv`.
+        save: a file for the policy. It is checked before training starts.
+        threads: torch's, while it trains.
+        progress: whether to show a bar. By default, long runs show one in a terminal.
+        settings: arguments of the algorithm, in place of those in `rg.rl.SETTINGS`.
+    """
+    algorithm, steps = algorithm_name(algorithm), checks.integer("steps", steps)
+    if not isinstance(env, VecEnv):
+        env = seat_env(env, algorithm, seat, opponents, n_envs)
+    elif not (seat is None and opponents is None and n_envs is None):
+        raise ValueError("a ready VecEnv has its own seat, opponents and n_envs: leave them out")
+    with isolated(threads), progress_bar(algorithm, steps, progress) as advance:
+        trainee = Trainee(env, algorithm, seed, normalize, log_dir, settings)
+        with contextlib.closing(trainee):
+            if save is not None:
+                save = policy_path(save)
+                trainee.policy.frozen()
+            trainee.learn(steps, advance, callback)
+    if save is not None:
+        trainee.policy.save(save)
+    return trainee.policy
+
+
+def seat_env(
+    env: Any, algorithm: str, seat: str | None, opponents: Any, n_envs: int | None
+) -> SeatVecEnv:
+    """The copies that a model trains on. They are in the RL view, whichever `env` has."""
+    problem = suite_env(env).setup.problem
+    if setup := setup_of(env):
+        env = SuiteEnv(dataclasses.replace(setup, view="rl"))
+    if algorithm == "RecurrentPPO" and problem.shared and len(problem.seats) > 1:
+        if seat == "active":
+            raise IncompatibleError(
+                'with seat="active" one memory would serve all agents, and tell each what only '
+                'the others have received: use seat="all"'
+            )
+        seat = seat or "all"
+    elif seat is None and problem.shared and problem.slots > 1:
+        seat = "all"
+    if n_envs is None:
+        n_envs = max(1, ROWS // len(problem.seats)) if seat == "all" else ROWS
+    return SeatVecEnv(Seating(env, seat, opponents, n_envs, solver=True))
+
+
+class Trainee:
+    """A model with its env and its log. `policy` follows the model as it learns."""
+
+    def __init__(
+        self,
+        venv: VecEnv,
+        algorithm: str,
+        seed: int,
+        normalize: bool,
+        log_dir: Any,
+        settings: dict[str, Any],
+    ) -> None:
+        seed = checks.integer("seed", seed, 0, 2**32 - 1)
+        if not is_vecenv_wrapped(venv, VecMonitor) and isinstance(venv, SeatVecEnv):
+            venv = VecMonitor(venv)
+        scaler = None
+        if checks.flag("normalize", normalize) and not unwrap_vec_normalize(venv):
+            venv = scaler = VecNormalize(venv)
+        self.model = model = make_model(algorithm, venv, seed, settings)
+        if scaler:
+            scaler.gamma = model.gamma
+        venv.seed(FIRST_SEED + seed * 2**20)
+        formats = []
+        if model.verbose or model.tensorboard_log:
+            logger = configure_logger(model.verbose, model.tensorboard_log, algorithm)
+            formats = logger.output_formats
+        self.files = [] if log_dir is None else [make_output_format("csv", os.fspath(log_dir))]
+        model.set_logger(Logger(log_dir and os.fspath(log_dir), formats + self.files))
+        self.metrics = RegretCallback()
+        self.policy = TrainedPolicy(model, card=_card(model), log=self.metrics.history)
+
+    def learn(self, steps: int, advance: Callable[[int], object], *callbacks: Any) -> None:
+        """Go on until the model has had `steps` in all."""
+        model = self.model
+
+        def count(*_: Any) -> bool:
+            advance(model.n_envs)
+            return True
+
+        listed: list[Any] = [self.metrics, count]
+        for each in filter(None, callbacks):
+            listed += each if isinstance(each, list | tuple) else [each]
+        listed = [c if isinstance(c, BaseCallback) else ConvertCallback(c) for c in listed]
+        if steps > model.num_timesteps:
+            # Off-policy models count their interval in episodes, and all rows end together.
+            interval = model.n_envs if hasattr(model, "replay_buffer") else 1
+            model.learn(steps - model.num_timesteps, listed, interval, reset_num_timesteps=False)
+
+    def close(self) -> None:
+        for file in self.files:
+            self.model.logger.output_formats.remove(file)
+            file.close()
+
+
+def _card(model: Any) -> Card | None:
+    venv = model.get_env() if hasattr(model, "get_env") else None
+    seating = getattr(getattr(venv, "unwrapped", None), "seating", None)
+    if type(seating) is not Seating or venv.observation_space != seating.observation_space:  # type: ignore[union-attr]
+        return None
+    return Card.of(seating.view)
+
+
+def save_policy(model: Any, path: str | os.PathLike[str], normalize: Any = None) -> Path:
+    """Save a model that you trained yourself, for `rg.load_policy`.
+
+    If it still has its `rg.sb3_env`, the file records that seat. `normalize` is as in `Policy`.
+    """
+    if isinstance(model, TrainedPolicy):
+        return model.save(path)
+    own = model if isinstance(model, Policy) else Policy(model, normalize=normalize)
+    return TrainedPolicy(own.model, own.deterministic, own.normalize, _card(own.model)).save(path)
+
+
+@contextlib.contextmanager
+def isolated(threads: int) -> Iterator[None]:
+    """Stable-Baselines3 seeds the global generators. Put them back, and torch's threads too."""
+    before = torch.get_num_threads(), random.getstate(), np.random.get_state()  # noqa: NPY002
+    torch.set_num_threads(checks.integer("threads", threads, 1, 4096))
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(before[0])
+        random.setstate(before[1])
+        np.random.set_state(before[2])  # noqa: NPY002
