@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from regretgym.compiled import Ints2, IntVec, column, kernel
+from regretgym.compiled import IntVec, kernel
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
-from regretgym.delays.base import DelayModel, Timer
+from regretgym.delays.base import DelayModel, Timer, whole
 
 
 class _Constant(Timer):
@@ -35,38 +35,39 @@ class Constant(DelayModel):
         return self.delay
 
 
-class _Table(Timer):
-    table: Ints2
+def as_model(value: Any) -> DelayModel:
+    """A delay model, from a model or a whole number."""
+    if isinstance(value, DelayModel):
+        return value
+    if hasattr(value, "__len__") or isinstance(value, type):
+        raise TypeError(
+            "a delay must be a whole number or a model, such as delays.Uniform(0, 10) "
+            f"or delays.Table(array), not a {type(value).__name__}"
+        )
+    return Constant(value)
+
+
+class _Growing(Timer):
+    scale: float
+    exponent: float
 
     @kernel
     def draw(self, message: Message, first: int, out: IntVec) -> None:
-        row = self.table[message.round[0] - 1]
-        if len(row) == 1:
-            out[:] = row[0]
-        else:
-            out[:] = column(row)[first : first + len(out)]
+        delay = self.scale * message.round[0] ** self.exponent
+        out[:] = whole(delay * (1 + 1e-14))  # 1000^(1/3) is 10, whatever the rounding
 
 
-class Table(DelayModel):
-    """`array[s, j]` is the delay of round s+1's message to agent j; `array[s]`, to everyone."""
+class Growing(DelayModel):
+    """Round s has the delay ⌊scale · s^exponent⌋, which grows without bound."""
 
-    array: Any
+    scale: float = 1.0
+    exponent: float = 0.5
 
-    lockstep = True
+    lockstep = same_for_all = True
 
     def validate(self) -> None:
-        self._set(array=checks.integers("the delay table", self.array, (1, 2)))
+        self._set(scale=checks.positive("scale", self.scale))
+        self._set(exponent=checks.number("exponent", self.exponent, 0, 10))
 
     def timer(self, seats: int, batch: Batch, purpose: str) -> Timer:
-        return _Table(batch.lanes, table=self.array.reshape(len(self.array), -1))
-
-    @property
-    def longest(self) -> int:
-        return int(self.array.max())
-
-    def check(self, seats: int, horizon: int) -> None:
-        if len(self.array) < horizon or self.array.shape[1:] not in [(), (seats,)]:
-            raise ValueError(
-                f"the delay table has the shape {self.array.shape}, but needs a row for each "
-                f"of the {horizon} rounds and a column for each of the {seats} agents"
-            )
+        return _Growing(batch.lanes, scale=self.scale, exponent=self.exponent)

@@ -15,8 +15,16 @@ from regretgym.compiled import (
     window,
 )
 from regretgym.core.message import COUNT, EUCLIDEAN, MAXIMUM, Message
+from regretgym.core.random import Batch
 from regretgym.problems.seats import Player
 from regretgym.problems.stage import Stage, run_length
+
+VECTORS = ("gradient", "values", "action", "note", "norms", "known")  # of a message
+
+
+def blank_message(batch: Batch, **rows: int) -> Message:
+    """A message of zeros. Its vectors have so many rows, or else none."""
+    return Message(batch.lanes, **{name: batch.zeros(rows.get(name, 0)) for name in VECTORS})
 
 
 class Post(Record):

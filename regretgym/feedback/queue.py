@@ -14,7 +14,7 @@ from regretgym.core import checks
 from regretgym.core.message import Message, copy_message
 from regretgym.core.random import Batch
 from regretgym.delays.base import NEVER, DelayModel, Timer
-from regretgym.feedback.post import Post, Router, count_deliveries, deliver, first_receiver
+from regretgym.feedback.post import VECTORS, Post, Router, count_deliveries, deliver, first_receiver
 from regretgym.problems.stage import run_length
 
 ORDERS = ("causal", "fifo", "any")
@@ -22,7 +22,6 @@ _NONE = -1
 _WHEEL = 4096  # the most lists per group; longer delays go round it more than once
 _BITS = checks.MAX_AGENTS.bit_length()  # a delivery is entry << _BITS | receiver
 _INTEGERS = ("round", "sender", "slot")
-_VECTORS = ("gradient", "values", "action", "note", "norms", "known")
 
 
 class Queue(Router):
@@ -124,7 +123,7 @@ class Queue(Router):
 
     def reserve(self, entries: int) -> None:
         before, receivers = len(self.waiting), self.post.receivers
-        shapes = [[len(getattr(each, name)) for name in _VECTORS] for each in self.post.outgoing]
+        shapes = [[len(getattr(each, name)) for name in VECTORS] for each in self.post.outgoing]
         rows = len(_INTEGERS) + 1 + max(map(sum, shapes))
         remedy = "Use shorter delays, or fewer agents or seeds."
         size = rows * self.width + 2 * receivers
@@ -136,7 +135,7 @@ class Queue(Router):
         stored = [views[tuple(shape)] for shape in shapes]
         if before:
             widest = max(range(len(shapes)), key=lambda slot: sum(shapes[slot]))
-            for name in (*_INTEGERS, "loss", *_VECTORS):
+            for name in (*_INTEGERS, "loss", *VECTORS):
                 old = getattr(self.stored[widest], name)
                 getattr(stored[widest], name)[..., : old.shape[-1]] = old
         self.stored = stored
@@ -162,7 +161,7 @@ def _append(queue: Queue, group: int, time: int, delivery: int) -> None:
 def _view(buffer: np.ndarray, shape: Sequence[int]) -> Message:
     fields = dict(zip(_INTEGERS, buffer[: len(_INTEGERS)].view(np.int64), strict=True))
     ends = len(_INTEGERS) + 1 + np.cumsum(shape)
-    for name, size, end in zip(_VECTORS, shape, ends, strict=True):
+    for name, size, end in zip(VECTORS, shape, ends, strict=True):
         fields[name] = buffer[end - size : end]
     return Message(buffer.shape[1], loss=buffer[len(_INTEGERS)], **fields)
 

@@ -3,31 +3,51 @@
 from typing import Any
 
 from regretgym import delays
-from regretgym.wrappers.base import ChannelWrapper
+from regretgym.core.checks import IncompatibleError
+from regretgym.delays.fixed import as_model
+from regretgym.envs.parallel import SuiteEnv
+from regretgym.wrappers.base import Wrapper, changed
+from regretgym.wrappers.late import LateSteps
+from regretgym.wrappers.seeded import check_parallel
 
 
-class Delay(ChannelWrapper):
+class Delay(Wrapper):
     """Feedback from round s with delay k can first be used in round s+1+k.
 
     A delay is drawn per message and receiver, the sender included. A reward travels with its
     own message, and what is in flight at the horizon is never paid. Stacked delays add up.
 
+    Around an env of the suite it acts inside the engine of its own copy, beneath any wrappers
+    from elsewhere. Around any other parallel env, a step's observation, reward and info travel
+    together: an agent sees the newest observation that has arrived, `info["observation_age"]`
+    steps late.
+
     Args:
         model: a whole number, or a model from `regretgym.delays`.
         order: "causal" holds a message back until all that its sender knew has arrived;
             "fifo", until that sender's earlier messages have; "any" holds nothing back.
-            The default is "causal", except for heavy-tailed and lossy models.
+            The default is "causal", except for heavy-tailed, lossy and replayed delays.
     """
 
     compiled_in = True
 
     def __init__(self, env: Any, model: Any, order: str | None = None) -> None:
-        if not isinstance(model, delays.DelayModel):
-            model = delays.Constant(model)
-        inner = self.inner_setup(env)
+        model, core = as_model(model), check_parallel(env).unwrapped
+        ours = isinstance(core, SuiteEnv)
+        shared = ours and core.setup.problem.shared
+        if model.between_agents and not shared:
+            raise IncompatibleError(
+                f"{type(model).__name__} delays messages between agents, and here each hears "
+                "only from itself: PerLink([...]) gives each its own delay"
+            )
+        model.check_slots(core.setup.problem.slots if shared else 1)
+        if not ours:
+            super().__init__(LateSteps(env, model, model.default_order if order is None else order))
+            return
+        inner = core.setup
         ordered = any(not isinstance(each, delays.Constant) for each in inner.delays)
         if order is None:
             order = inner.order if ordered else model.default_order
         if ordered and order != inner.order:
             raise ValueError(f"stacked delays share one order, which here is {inner.order!r}")
-        super().__init__(env, delays=(*inner.delays, model), order=order)
+        super().__init__(changed(env, delays=(*inner.delays, model), order=order))

@@ -1,0 +1,115 @@
+"""Noise on the observations and rewards of any parallel env."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from regretgym.compiled import shared
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.random import Batch
+from regretgym.feedback.channels import Wiring
+from regretgym.feedback.noise import Noise
+from regretgym.wrappers.seeded import SeededWrapper
+
+
+class _Noisy(SeededWrapper):
+    def __init__(
+        self,
+        env: Any,
+        additive: float = 0.0,
+        multiplicative: float = 0.0,
+        distribution: str = "gaussian",
+        degrees: float | None = None,
+    ) -> None:
+        super().__init__(env)
+        self._noise = Noise(additive, multiplicative, distribution, degrees=degrees)
+
+    def _make(self, key: Any, batch: Batch) -> tuple[Any, str, Any]:
+        name, size = key
+        unused: Any = None  # noise needs neither the problem nor its oracle
+        offsets = shared([0, size], np.int64)
+        wiring = Wiring(unused, unused, batch, offsets, 0, f"{self._purpose} {name}")
+        return self._noise.filter(wiring), "apply", batch.zeros(size)
+
+    def _disturbed(self, name: str, values: Any) -> Any:
+        """Flat, in an array that the next call reuses. Each name has a stream of its own."""
+        apply, signal = self._bound((name, values.size))
+        signal[:] = values.ravel()
+        apply()
+        return signal
+
+
+class RewardNoise(_Noisy):
+    """Each reward r becomes r (1 + multiplicative · z) + additive · ξ, in any parallel env.
+
+    The draws are those of `GradientNoise`, and independent between agents. In an env of the
+    suite, messages and metrics stay true.
+    """
+
+    stream = "reward_noise"
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        observations, rewards, terminations, truncations, infos = self.env.step(actions)
+        noisy = {}
+        for agent, reward in rewards.items():
+            values = self._disturbed(str(agent), true := np.asarray(reward))
+            noisy[agent] = values.reshape(true.shape).copy() if true.ndim else values.item()
+        return observations, noisy, terminations, truncations, infos
+
+
+class ObservationNoise(_Noisy):
+    """Each observed array x becomes x (1 + multiplicative · z) + additive · ξ, in any parallel env.
+
+    The draws are those of `GradientNoise`: one z per array and one ξ per entry. The result is
+    rounded where the space holds integers, and clipped to its bounds. Within a `Dict` or a
+    `Tuple`, each `Box` gets noise, apart from an "action_mask".
+    """
+
+    stream = "observation_noise"
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        observations, infos = super().reset(seed, options)
+        for agent in observations:
+            if not _has_box(space := self.observation_space(agent)):
+                raise IncompatibleError(
+                    f"{agent} observes {space}, which has no Box to add noise to"
+                )
+        return self._observed(observations), infos
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        observations, rewards, terminations, truncations, infos = self.env.step(actions)
+        return self._observed(observations), rewards, terminations, truncations, infos
+
+    def _observed(self, observations: Any) -> dict[Any, Any]:
+        return {
+            agent: self._blurred(str(agent), self.observation_space(agent), observation)
+            for agent, observation in observations.items()
+        }
+
+    def _blurred(self, name: str, space: Any, value: Any) -> Any:
+        if _is_numeric(space):
+            noisy = self._disturbed(name, np.asarray(value)).reshape(space.shape)
+            noisy = noisy if space.dtype.kind == "f" else np.rint(noisy)
+            return np.asarray(np.minimum(np.maximum(noisy, space.low), space.high), space.dtype)
+        parts = {
+            key: self._blurred(f"{name}/{key}", part, value[key])
+            for key, part in _parts(space).items()
+        }
+        if isinstance(space, spaces.Tuple):
+            return tuple(parts.values())
+        return {**value, **parts} if parts else value
+
+
+def _is_numeric(space: Any) -> bool:
+    return isinstance(space, spaces.Box) and space.dtype != np.bool_
+
+
+def _parts(space: Any) -> dict[Any, Any]:
+    if isinstance(space, spaces.Dict):
+        return {key: part for key, part in space.items() if key != "action_mask"}
+    return dict(enumerate(space.spaces)) if isinstance(space, spaces.Tuple) else {}
+
+
+def _has_box(space: Any) -> bool:
+    return _is_numeric(space) or any(map(_has_box, _parts(space).values()))

@@ -1,0 +1,123 @@
+"""Delay around an env from elsewhere."""
+
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regretgym.compiled import IntVec, Record, kernel
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.delays.base import NEVER, DelayModel, Timer
+from regretgym.feedback.post import blank_message
+from regretgym.feedback.queue import ORDERS
+from regretgym.wrappers.seeded import SeededWrapper
+
+AGE = "observation_age"
+
+
+class _Dealer(Record):
+    """Draws a round's delays as a game does: for each seat, one message to itself."""
+
+    timer: Timer
+    message: Message
+
+    @kernel
+    def deal(self, out: IntVec) -> None:
+        self.message.round += 1
+        for seat in range(len(out)):
+            self.message.sender[:] = seat
+            self.timer.draw(self.message, seat, out[seat : seat + 1])
+
+
+@dataclass
+class _Inbox:
+    sent: int  # the step of the newest observation that has arrived
+    observation: Any
+    info: dict[str, Any]
+    latest: int = 0  # the step at which the last message arrives
+    due: dict[int, list[Any]] = field(default_factory=lambda: defaultdict(list))
+
+
+class LateSteps(SeededWrapper):
+    """An agent's first observation arrives at once, so none is ever made up.
+
+    An agent that terminates is paid what is still in flight, as nothing is bootstrapped there.
+    """
+
+    stream = "delay"
+
+    def __init__(self, env: Any, model: DelayModel, order: str) -> None:
+        super().__init__(env)
+        if not getattr(env, "possible_agents", None):
+            raise IncompatibleError("Delay needs an env that lists its possible_agents")
+        if model.lossy and order == "causal":
+            raise IncompatibleError(f'{model} loses messages: use order="any" or "fifo"')
+        self._seats = {agent: seat for seat, agent in enumerate(env.possible_agents)}
+        model.check(len(self._seats), 1)
+        self._model, self._fifo = model, checks.choice("order", order, ORDERS) == "fifo"
+        self._now = 0
+        self._inboxes: dict[Any, _Inbox] = {}
+
+    def _make(self, key: Any, batch: Batch) -> tuple[Any, str, Any]:
+        timer = self._model.timer(len(self._seats), batch, self._purpose)
+        dealer = _Dealer(1, timer=timer, message=blank_message(batch))
+        return dealer, "deal", batch.zeros(len(self._seats), dtype=np.int64)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
+        observations, infos = super().reset(seed, options)
+        self._now = 0
+        self._inboxes = {
+            agent: _Inbox(0, _copy(observation), _copy(infos.get(agent, {})))
+            for agent, observation in observations.items()
+            if agent in self._seats
+        }
+        return self._shown(self._inboxes)
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
+        deal, drawn = self._bound(None)
+        self._model.check(len(self._seats), self._now + 1)
+        observations, rewards, terminations, truncations, infos = self.env.step(actions)
+        deal()
+        delays, paid = drawn.tolist(), {}
+        now = self._now = self._now + 1
+        for agent, reward in rewards.items():
+            news = now, _copy(observations[agent]), _copy(infos.get(agent, {}))
+            inbox = self._inboxes.get(agent) or self._inboxes.setdefault(agent, _Inbox(*news))
+            if (delay := delays[self._seats[agent]]) < NEVER:
+                inbox.latest = max(now + delay, inbox.latest * self._fifo)
+                inbox.due[inbox.latest].append((news, _copy(reward)))
+            paid[agent] = 0.0
+            for news, late in inbox.due.pop(now, ()):
+                paid[agent] += late
+                if news[0] > inbox.sent:
+                    inbox.sent, inbox.observation, inbox.info = news
+            if terminations[agent]:
+                paid[agent] += sum(late for due in inbox.due.values() for _, late in due)
+        observations, infos = self._shown(paid)
+        for agent in paid:
+            if terminations[agent] or truncations[agent]:
+                del self._inboxes[agent]
+        return observations, paid, terminations, truncations, infos
+
+    def _shown(self, agents: Any) -> tuple[Any, Any]:
+        observations, infos = {}, {}
+        for agent in agents:
+            inbox = self._inboxes[agent]
+            observations[agent] = _copy(inbox.observation)
+            infos[agent] = info = _copy(inbox.info)
+            info[AGE] = info.get(AGE, 0) + self._now - inbox.sent
+        return observations, infos
+
+
+def _copy(value: Any) -> Any:
+    """A deep copy, since envs reuse their arrays. The usual cases go without its overhead."""
+    if type(value) is np.ndarray and value.dtype != object:
+        return value.copy()
+    if type(value) is dict:
+        return {key: _copy(each) for key, each in value.items()}
+    return value if isinstance(value, int | float | np.number) else copy.deepcopy(value)
