@@ -162,14 +162,19 @@ class Dependencies:
         return np.cumsum(self.unavailable)
 
     @functools.cached_property
-    def delays(self) -> Integers:
-        """For each play, the age in rounds of the oldest feedback that it lacked."""
+    def spans(self) -> Integers:
+        """For each play, how many plays back the oldest feedback that it lacked lies."""
 
         def oldest(arrivals: Integers, plays: Integers) -> Integers:
             complete = np.maximum.accumulate(np.where(arrivals > 0, arrivals, self.rounds[-1]))
-            return self.rounds[np.searchsorted(complete, self.rounds[plays])]
+            return np.searchsorted(complete, self.rounds[plays])
 
-        return self.rounds - self.by_agent(oldest).astype(np.int64)
+        return np.arange(len(self)) - self.by_agent(oldest).astype(np.int64)
+
+    @property
+    def delays(self) -> Integers:
+        """The same in rounds."""
+        return self.rounds - self.rounds[np.arange(len(self)) - self.spans]
 
     @property
     def max_delay(self) -> int:

@@ -29,13 +29,13 @@ class Run:
     dependencies: Dependencies  # what each play knew
     signals: Array  # (n, d): the gradients as sent, noise included, or (n, points) loss values
     actions: Array  # (n, d)
-    comparator: Array  # (T, d): the best fixed action of the first t rounds
+    comparator: Array  # (T, d): the best fixed action by then; between checkpoints, by the next
     noisy: bool  # whether the signals differ from the truth
 
     @property
     def rounds(self) -> NDArray[np.int64]:
         """1, ..., T."""
-        return np.arange(1, len(self.comparator) + 1)
+        return np.arange(1, self.seat.horizon + 1)
 
     def by_round(self, running: Array) -> Array:
         """From a running figure per play, its value after each round."""

@@ -1,6 +1,17 @@
 """Learners that are designed for late feedback."""
 
-from regretgym.learners.delayed.adadelay import AdaDelayDist
+from regretgym.learners.delayed.adadelay import AdaDelayDist, AdaDelayPlus
+from regretgym.learners.delayed.bandit import OnePoint, TwoPoint
 from regretgym.learners.delayed.dda import DDA
+from regretgym.learners.delayed.ogd import DelayedOGD
+from regretgym.learners.delayed.replicated import Replicated
 
-__all__ = ["DDA", "AdaDelayDist"]
+__all__ = [
+    "DDA",
+    "AdaDelayDist",
+    "AdaDelayPlus",
+    "DelayedOGD",
+    "OnePoint",
+    "Replicated",
+    "TwoPoint",
+]

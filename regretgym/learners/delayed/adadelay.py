@@ -1,46 +1,90 @@
-"""Dual averaging with a rate that adapts to the delays that occur."""
+"""Dual averaging with rates that adapt to the delays that occur."""
 
-from regretgym.compiled import Row, Vec, kernel, sqrt, where
-from regretgym.core import checks
+import math
+from typing import Any
+
+import numpy as np
+
+from regretgym.compiled import Row, Vec, inline, kernel, maximum, where
 from regretgym.core.checks import IncompatibleError
-from regretgym.core.message import Message
+from regretgym.core.message import COUNT, Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
+from regretgym.learners.delayed.rerun import rates_used
+from regretgym.learners.delayed.template import bounded, dual_norms, template_bound, within_radius
+from regretgym.learners.delayed.tuning import inverse_root, positives
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates.base import Pace, Rate
 from regretgym.sets.geometry import Geometry
+from regretgym.theory import Guarantee, Run
 
 
 class _Lag(Pace):
     norm: int
     radius: float
-    beta: Row  # 0 until the first non-zero gradient sets it
-    lag: Row  # Γ - β
+    declared: bool  # whether `square` is fixed, or else taken from the gradients
+    square: Row  # β, or G²
+    lag: Row  # the lag among the gradients received
     mass: Row  # m = Σ ‖g_s‖
+    total: Row  # what goes under the root
 
+
+@inline
+def _accumulate(self: _Lag, message: Message) -> None:
+    size = message.norms[self.norm]
+    # m and m_s add their shared terms in different orders, so rounding could cross 0.
+    self.lag += size**2 + 2 * size * maximum(self.mass - message.known[self.norm], 0)
+    self.mass += size
+
+
+class _Distributed(_Lag):
     @kernel
     def observe(self, message: Message, hint: Vec) -> None:
-        size, sender_mass = message.norms[self.norm], message.known[self.norm]
-        self.lag += size**2 + 2 * size * (self.mass - sender_mass)
-        self.mass += size
-        self.beta[:] = where(self.beta > 0, self.beta, size**2)
+        _accumulate(self, message)
+        if not self.declared:
+            first = where(message.known[self.norm] == 0, message.norms[self.norm] ** 2, 0)
+            self.square[:] = maximum(self.square, first)
 
     @kernel
     def refresh(self) -> None:
-        self.value[:] = where(self.beta > 0, self.radius / sqrt(self.beta + self.lag), 0)
+        self.total[:] = self.square + self.lag
+        inverse_root(self.radius, self.total, self.value)
+
+
+class _Plus(_Lag):
+    played: Row  # t - 1
+    received: Row  # n
+    unknown: Row  # c: the terms of the lag that involve a gradient still in flight
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        _accumulate(self, message)
+        self.unknown -= 1 + 2 * (self.received - message.known[COUNT])
+        self.received += 1
+        if not self.declared:
+            self.square[:] = maximum(self.square, message.norms[self.norm] ** 2)
+
+    @kernel
+    def refresh(self) -> None:
+        self.unknown += 1 + 2 * (self.played - self.received)
+        self.played += 1
+        self.total[:] = maximum(self.total, self.lag + self.square * self.unknown)
+        inverse_root(self.radius, self.total, self.value)
 
 
 class _LagRate(Rate):
+    record: Any
     radius: float | None
-    beta: float | None
+    square: float
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
-        return _Lag(
+        return self.record(
             batch.lanes,
             norm=geometry.mirror(1).norm,
             radius=self.radius or geometry.radius,
-            beta=batch.each(self.beta or (seat.gradient_bound or 0.0) ** 2),
+            declared=self.square > 0,
+            square=batch.each(self.square),
         )
 
 
@@ -53,8 +97,9 @@ class AdaDelayDist(Learner):
 
     With causal delivery, delays of at most τ and ‖g‖ ≤ G, regret is at most
     2R√Λ_T + 2R√β + RG²(2τ + 1)²/√β, where Λ_T is the lag that really occurred.
-    By default `radius` is the action set's, and `beta` is G² where the env declares G,
-    or else the squared norm of the first non-zero gradient.
+    By default `radius` is the action set's, and `beta` is G² where the env declares G.
+    Or else it is the squared norm of the first non-zero gradient: the largest, if several
+    were played in ignorance of any other.
 
     Source: Hsieh, Iutzeler, Malick and Mertikopoulos, "Multi-Agent Online Optimization with
     Delays" (JMLR 2022), Theorem 8.
@@ -63,12 +108,13 @@ class AdaDelayDist(Learner):
     radius: float | None = None
     beta: float | None = None
 
-    ledger = True
+    ledger = needs_causal = True
 
     def validate(self) -> None:
-        for name in ("radius", "beta"):
-            if getattr(self, name) is not None:
-                self._set(**{name: checks.positive(name, getattr(self, name))})
+        self._set(**positives(self, "radius", "beta"))
+
+    def _beta(self, seat: Seat) -> float:
+        return self.beta or (seat.gradient_bound or 0.0) ** 2
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         if not seat.causal:
@@ -76,4 +122,64 @@ class AdaDelayDist(Learner):
                 'it needs causal delivery, or its sum Γ goes wrong. Use Delay(..., order="causal") '
                 "with a model that loses no messages, or play DDA instead"
             )
-        return dual_averaging(self, seat, batch, _LagRate(self.radius, self.beta))
+        rate = _LagRate(_Distributed, self.radius, self._beta(seat))
+        return dual_averaging(self, seat, batch, rate)
+
+    def guarantee(self, run: Run) -> Guarantee:
+        graph, geometry = run.dependencies, self.geometry_in(run.seat)
+        if not (root := math.sqrt(self._beta(run.seat))):
+            return template_bound(run, geometry)
+        radius, norms = self.radius or geometry.radius, dual_norms(run, geometry)
+        # The learner knows neither G nor τ, so the theorem holds with the run's own.
+        unseen = np.maximum.accumulate(norms) * (2 * np.maximum.accumulate(graph.spans) + 1)
+        values = radius * (2 * np.sqrt(graph.lag(norms=norms)) + 2 * root + unseen**2 / root)
+        return within_radius(run, geometry, radius, run.by_round(values), "Theorem 8", {})
+
+
+class AdaDelayPlus(Learner):
+    """Delayed dual averaging for one agent, under delays of any size: η = R/√Γmax.
+
+    Γ is that of `AdaDelayDist`, from 0. The count c stands for the gradients still in flight,
+    and n counts earlier arrivals.
+
+        on receiving g_s:  c -= 1 + 2(n - |S_s|)
+        on playing at t:   c += 1 + 2(t - 1 - |S_t|),  then  Γmax = max(Γmax, Γ + G²c)
+
+    With ‖g‖ ≤ G, regret is at most 2R√Γmax ≤ 2RG√(T + 2D_T), where D_T sums the gradients
+    that each round lacked. By default `radius` is the action set's, and `gradient_bound` the
+    env's. Where that declares none, the largest norm received stands in.
+
+    Source: Hsieh, Iutzeler, Malick and Mertikopoulos, "Multi-Agent Online Optimization with
+    Delays" (JMLR 2022), Proposition 11.
+    """
+
+    radius: float | None = None
+    gradient_bound: float | None = None
+
+    ledger = True
+
+    def validate(self) -> None:
+        self._set(**positives(self, "radius", "gradient_bound"))
+
+    def _bound(self, seat: Seat) -> float:
+        return self.gradient_bound or seat.gradient_bound or 0.0
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        if seat.shared and seat.seats > 1:
+            raise IncompatibleError(
+                "it must know what every round lacked, so it plays a task alone. "
+                "Use agents=1, or play AdaDelayDist or DDA instead"
+            )
+        rate = _LagRate(_Plus, self.radius, self._bound(seat) ** 2)
+        return dual_averaging(self, seat, batch, rate)
+
+    def guarantee(self, run: Run) -> Guarantee:
+        geometry = self.geometry_in(run.seat)
+        if not (bound := self._bound(run.seat)):
+            return template_bound(run, geometry)
+        radius, assumptions = (
+            self.radius or geometry.radius,
+            bounded(dual_norms(run, geometry), bound),
+        )
+        values = 2 * radius**2 / rates_used(run)
+        return within_radius(run, geometry, radius, values, "Proposition 11", assumptions)

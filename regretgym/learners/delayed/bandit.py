@@ -1,0 +1,162 @@
+"""Learners that estimate gradients from loss values."""
+
+import dataclasses
+from typing import ClassVar
+
+import numpy as np
+
+from regretgym.compiled import (
+    Col,
+    Ints,
+    Row,
+    Vec,
+    column,
+    kernel,
+    minimum,
+    shared,
+    sqrt,
+    total,
+)
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import Message
+from regretgym.core.random import Batch, Random
+from regretgym.feedback.post import blank_message
+from regretgym.learners.base import Learner
+from regretgym.learners.delayed.interior import interior
+from regretgym.learners.delayed.tuning import Untuned, in_plays, positives, stage_of
+from regretgym.learners.dual_averaging import dual_averaging
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates import Rate
+
+
+class _Prober(Player):
+    learner: Player  # it chooses X from the estimates
+    estimate: Message
+    trusted: Ints  # per seat: whether its notes hold a direction
+    random: Random
+    flat: bool
+    freedom: int  # d, the dimension of the sphere's space
+    centre: Col
+    shrinkage: float  # 1/r, or 0 on an unbounded set
+    widest: float
+    scale: float  # δ = min(widest, scale / n^(1/2)), with a further root if `slowly`
+    slowly: bool
+    received: Row  # n - 1
+    delta: Row
+    z: Vec
+    y: Vec
+
+    @kernel
+    def act(self, x: Vec) -> None:
+        y, z, delta = self.y, self.z, self.delta
+        delta[:] = sqrt(self.received + 1)
+        if self.slowly:
+            delta[:] = sqrt(delta)
+        delta[:] = minimum(self.widest, self.scale / delta)
+        self.random.normal(z)
+        if self.flat:
+            z -= total(z) / len(z)
+        if self.freedom:
+            z /= sqrt(total(z**2))
+        self.learner.act(y)
+        y += self.shrinkage * delta * (self.centre - y)
+        x[: len(y)] = y + delta * z
+        if len(x) > len(y):
+            x[len(y) :] = y - delta * z
+
+    @kernel
+    def annotate(self, note: Vec) -> None:
+        note[: len(self.z)] = self.freedom / self.delta * self.z
+
+    @kernel
+    def receive(self, message: Message) -> None:
+        if self.trusted[message.sender[0]]:
+            values, g = message.values, self.estimate.gradient
+            if len(values) == 1:
+                g[:] = values[0] * message.note[: len(g)]
+            else:
+                g[:] = (values[0] - values[1]) / 2 * message.note[: len(g)]
+            self.estimate.round[:] = message.round
+            self.received += 1
+            self.learner.receive(self.estimate)
+
+    @kernel
+    def report(self, base: Vec) -> None:
+        base[:] = self.y
+
+
+class _Bandit(Learner):
+    rate: Rate | None = None
+    delta: float | None = None
+
+    points: ClassVar[int]
+    needs = "values"
+    timed = True
+
+    def validate(self) -> None:
+        self._set(**positives(self, "delta"))
+
+    def note_size(self, seat: Seat) -> int:
+        return seat.dim
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        if seat.points != self.points:
+            raise IncompatibleError(f"it needs Bandit(env, points={self.points})")
+        centre, room, flat = interior(seat.domain)
+        if self.delta and seat.domain.bounded and self.delta > room:
+            raise IncompatibleError(f"delta={self.delta:g}, but the set has room for {room:g}")
+        slowly, scale = self.points == 1 or bool(seat.channels), room / 2
+        if slowly:  # the estimates grow as 1/δ
+            scale *= (1 + 2 * in_plays(seat, seat.max_delay or 0)) ** 0.25 * max(
+                seat.dim - flat, 1
+            ) ** 0.5
+        trusted = [isinstance(agent, _Bandit) for agent in seat.team] or [False] * seat.seats
+        trusted[seat.index] = True
+        unbounded = dataclasses.replace(seat, gradient_bound=None)
+        return _Prober(
+            batch.lanes,
+            learner=dual_averaging(self, unbounded, batch, self.rate or Untuned(stage_of(truth))),
+            estimate=blank_message(batch, gradient=seat.dim),
+            trusted=shared(trusted, np.int64),
+            random=batch.random(seat.name),
+            flat=flat,
+            freedom=seat.dim - flat,
+            centre=column(shared(centre)),
+            shrinkage=seat.domain.bounded / room,
+            widest=self.delta or room / 2,
+            scale=np.inf if self.delta else scale,
+            slowly=slowly,
+            z=batch.zeros(seat.dim),
+            y=batch.zeros(seat.dim),
+        )
+
+
+class OnePoint(_Bandit):
+    """Plays y + δz, and runs `DDA` on the estimates (d/δ) ℓ(y + δz) z.
+
+    z is uniform on the unit sphere, and travels with its message, so that each late loss meets
+    the z that produced it. If the set holds a ball of radius r around c, and DDA chooses X,
+    then y = X + (δ/r)(c - X), which keeps every query in the set. On a simplex, z stays in
+    its plane and d is one less. Messages from other kinds of agent are ignored.
+
+    For bounded Lipschitz losses, expected regret is of order D^¼ √T, where D is T plus twice
+    the sum of the delays. By default δ = (r/2) min(1, √d ((1 + 2τ)/n)^¼) after n - 1 estimates.
+
+    Source: Flaxman, Kalai and McMahan, "Online Convex Optimization in the Bandit Setting"
+    (SODA 2005), for the estimate.
+    """
+
+    points = 1
+
+
+class TwoPoint(_Bandit):
+    """Plays y ± δz, and runs `DDA` on the estimates (d/2δ)(ℓ(y + δz) - ℓ(y - δz)) z.
+
+    All else is as in `OnePoint`. For Lipschitz losses, expected regret is of order √D. By
+    default δ = r/(2√n) after n - 1 estimates, or that of `OnePoint` where values are noisy.
+
+    Source: Agarwal, Dekel and Xiao, "Optimal Algorithms for Online Convex Optimization with
+    Multi-Point Bandit Feedback" (COLT 2010), for the estimate.
+    """
+
+    points = 2

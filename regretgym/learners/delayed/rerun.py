@@ -1,0 +1,83 @@
+"""Feeding a recorded run's messages to a new learner, to see the rates that it used."""
+
+from typing import Any
+
+import numpy as np
+
+from regretgym.compiled import Floats, Floats2, Ints, Record, Vec, column, kernel
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.feedback.post import blank_message
+from regretgym.learners.base import Stepper
+from regretgym.problems.problem import Array
+from regretgym.problems.seats import Truth
+from regretgym.problems.stage import Oracle, Stage
+from regretgym.problems.staging import make_stage
+from regretgym.theory import Run
+from regretgym.theory.sweeps import by_arrival
+
+
+class _Rerun(Record):
+    stage: Stage
+    learner: Stepper
+    message: Message
+    action: Vec
+    rounds: Ints  # these are by play
+    arrivals: Ints
+    received: Ints
+    gradients: Floats2
+    norms: Floats2
+    known: Floats2
+    inbox: Ints  # the plays that this agent heard of, in order
+    plays: Ints  # and its own
+    rates: Floats
+
+    @kernel
+    def run(self) -> None:
+        message, read = self.message, 0
+        for i, play in enumerate(self.plays):
+            while read < self.received[play]:
+                sent = self.inbox[read]
+                self.stage.round, message.round[0] = self.arrivals[sent], self.rounds[sent]
+                message.gradient[:] = column(self.gradients[sent])
+                message.norms[:] = column(self.norms[sent])
+                message.known[:] = column(self.known[sent])
+                self.learner.receive(message)
+                read += 1
+            self.stage.round = self.rounds[play]
+            self.learner.act(self.action)
+            self.rates[i] = self.learner.eta.value[0]
+
+
+def rates_used(run: Run) -> Array:
+    """η at each play, for a learner whose compiled form is a `Stepper` that writes no notes."""
+    graph, batch, gradients = run.dependencies, Batch([0]), np.ascontiguousarray(run.signals)
+    agent, stage = run.seat.team[run.seat.index], make_stage(run.problem, batch)
+    truth = Truth(run.problem, [run.problem], Oracle(1, stage=stage))
+    norms = known = np.zeros((len(graph), 0))
+    if agent.ledger:
+        norms = np.stack([np.linalg.norm(gradients, p, axis=1) for p in (2, np.inf)], axis=1)
+        known = np.stack([*map(graph.sum_available, norms.T), graph.received], axis=1)
+    rows = {"gradient": run.seat.dim, "norms": norms.shape[1], "known": known.shape[1]}
+
+    def rerun(arrivals: Any, plays: Any) -> Array:
+        record = _Rerun(
+            1,
+            stage=stage,
+            learner=agent.player(run.seat, batch, truth),
+            message=blank_message(batch, **rows),
+            action=batch.zeros(run.seat.dim),
+            rounds=graph.rounds,
+            arrivals=arrivals,
+            received=graph.received,
+            gradients=gradients,
+            norms=norms,
+            known=known,
+            inbox=by_arrival(arrivals),
+            plays=plays,
+            rates=np.zeros(len(plays)),
+        )
+        record.run()
+        return record.rates
+
+    return graph.by_agent(rerun)

@@ -1,0 +1,119 @@
+"""Rates for delayed learners: the untuned default, and planned rates on the global clock."""
+
+import dataclasses
+from typing import Any
+
+from regretgym.compiled import Row, Vec, inline, kernel, lane, maximum, sqrt, where
+from regretgym.core import checks
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.feedback.post import blank_message
+from regretgym.problems.seats import Seat, Truth
+from regretgym.problems.stage import Stage
+from regretgym.rates.base import Pace, Rate
+from regretgym.sets.geometry import Geometry, Mirror
+
+
+def positives(settings: Any, *names: str) -> dict[str, float]:
+    """Those of the named settings that were given, checked."""
+    given = {name: getattr(settings, name) for name in names}
+    return {
+        name: checks.positive(name, value) for name, value in given.items() if value is not None
+    }
+
+
+def stage_of(truth: Truth | None) -> Stage:
+    """For a `timed` agent, which reads nothing from it but the round."""
+    assert truth is not None
+    return truth.oracle.stage
+
+
+def in_plays(seat: Seat, delay: int) -> int:
+    """τ counted in plays, which also miss each other within a round."""
+    return (delay + 1) * seat.max_active - 1
+
+
+@inline
+def inverse_root(scale: float, total: Row, out: Row) -> None:
+    """scale/√total: 0 until there is a total, and NaN once it has overflowed."""
+    out[:] = where(total == 0, 0, scale / sqrt(total) + 0 * total)
+
+
+class _Bounded(Pace):
+    """η = R / (G √count)."""
+
+    mirror: Mirror
+    radius: float
+    count: Row
+    step: float  # what each gradient adds to the count
+    step_per_delay: float  # and each round of its delay
+    stage: Stage
+    declared: bool
+    largest: Row  # G²
+    square: Row
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        self.count += self.step + self.step_per_delay * (self.stage.round - message.round[0])
+        if not self.declared:
+            self.square[:] = 0
+            self.mirror.add_square(self.square, message.gradient, hint)
+            self.largest[:] = maximum(self.square, self.largest)
+
+    @kernel
+    def refresh(self) -> None:
+        self.square[:] = self.largest * self.count
+        inverse_root(self.radius, self.square, self.value)
+
+
+class Untuned(Rate):
+    """η = R / (G √((1 + 2τ)(|S| + τ + 1))), from the number |S| of gradients received.
+
+    Where τ is not declared, 1 + Σ (1 + 2 · delay) over those gradients goes under the root.
+    Where G is not, the largest norm received stands in.
+    """
+
+    stage: Stage
+    radius: float | None = None
+
+    def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
+        tau = in_plays(seat, seat.max_delay or 0)
+        return _Bounded(
+            batch.lanes,
+            mirror=geometry.mirror(batch.lanes),
+            radius=self.radius or geometry.radius,
+            count=batch.each(float((1 + 2 * tau) * (tau + 1))),
+            step=1 + 2 * tau,
+            step_per_delay=2 * seat.max_active * (seat.max_delay is None),
+            stage=self.stage,
+            declared=seat.gradient_bound is not None,
+            largest=batch.each((seat.gradient_bound or 0.0) ** 2),
+        )
+
+
+class _ByRound(Pace):
+    stage: Stage
+    plan: Pace
+    told: Row  # how many rounds the plan has been told of
+    tick: Message
+
+    @kernel
+    def refresh(self) -> None:
+        for k in range(self.lanes):
+            own = lane(self, k)
+            while own.told[0] < self.stage.round - 1:
+                own.plan.observe(own.tick, own.tick.gradient)
+                own.told += 1
+        self.plan.refresh()
+        self.value[:] = self.plan.value
+
+
+class ByRound(Rate):
+    """A planned rate whose t is the round, whatever has arrived."""
+
+    stage: Stage
+    plan: Rate
+
+    def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
+        plan = self.plan.pace(dataclasses.replace(seat, max_active=1), geometry, batch)
+        return _ByRound(batch.lanes, stage=self.stage, plan=plan, tick=blank_message(batch))

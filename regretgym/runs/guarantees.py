@@ -1,0 +1,150 @@
+"""What theorems promise for the very runs of a result."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.problems.problem import Array
+from regretgym.runs import plots
+from regretgym.runs.result import Result
+from regretgym.runs.tables import agent_name
+from regretgym.runs.traces import is_traced, replays, run_of
+from regretgym.theory import Dependencies, Guarantee
+
+_UNALTERED = "no wrapper from elsewhere altered the run"
+
+
+def dependencies(result: Result, seed: int | None = None, seat: str | None = None) -> Dependencies:
+    """The graph of one run (by default, the first) and, in a game, of one seat's own feedback."""
+    seeds, accounts = result.seeds.tolist(), result.setup.problem.accounts
+    run = 0 if seed is None else seeds.index(checks.choice("seed", int(seed), seeds))
+    account = 0 if seat is None else accounts.index(checks.choice("seat", seat, accounts))
+    if not is_traced(result):
+        _, result, run, same = next(replays(result, [run]))
+        if not same:
+            raise ValueError("a wrapper from elsewhere altered this run: use play(..., trace=True)")
+    return run_of(result, run, account).dependencies
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bound:
+    """The bounds on regret that the learners' theorems give. Dicts are by seat, or "system".
+
+    Attributes:
+        formula: (seeds, checkpoints), what the theorem's formula gives, assumptions aside.
+        assumptions: each assumption in words, and for each seed whether it held.
+        source: the theorem.
+        in_expectation: whether, as under noise, only the means over seeds can be compared.
+        missing: for each seat that has no bound, why.
+    """
+
+    result: Result
+    formula: dict[str, Array] = field(default_factory=dict)
+    assumptions: dict[str, dict[str, Any]] = field(default_factory=dict)
+    source: dict[str, str] = field(default_factory=dict)
+    in_expectation: dict[str, bool] = field(default_factory=dict)
+    missing: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def rounds(self) -> Any:
+        return self.result.rounds
+
+    @property
+    def applies(self) -> dict[str, Any]:
+        """For each seed, whether all the assumptions held."""
+        return {name: np.all([*held.values()], axis=0) for name, held in self.assumptions.items()}
+
+    @property
+    def failed(self) -> dict[str, list[str]]:
+        """The assumptions that did not hold in some seed."""
+        return {
+            name: [words for words, held in stated.items() if not held.all()]
+            for name, stated in self.assumptions.items()
+        }
+
+    @property
+    def values(self) -> dict[str, Array]:
+        """(seeds, checkpoints): the promised bound, and NaN where nothing is promised."""
+        return {
+            name: np.where(applies[:, None], self.formula[name], np.nan)
+            for name, applies in self.applies.items()
+        }
+
+    def plot(self, axes: Any = None) -> Any:
+        """The regret, with each bound dashed over it. One whose assumptions failed is dotted."""
+        figure = self.result.plot("regret", axes=axes)
+        axes = figure.axes[0] if axes is None else axes
+        accounts = self.result.setup.problem.accounts
+        colours = {
+            name: line.get_color()
+            for name, line in zip(accounts, axes.lines[-len(accounts) :], strict=True)
+        }
+        for name, formula in self.formula.items():
+            label = f"{name}: bound{' on the mean' * self.in_expectation[name]}"
+            label += "".join(
+                f"\nNOT PROMISED, as it fails that {each}" for each in self.failed[name]
+            )
+            shown = ~np.isnan(formula).all(axis=0)
+            style = {"linestyle": ":" if self.failed[name] else "--", "color": colours[name]}
+            marker = "v" if shown.sum() == 1 else None
+            plots.band(axes, self.rounds[shown], formula[:, shown], label, marker=marker, **style)
+        regrets = [self.result.regret[name] for name in accounts]
+        plots.log_axes(axes, [*regrets, *self.formula.values()])
+        axes.legend(fontsize="x-small")
+        return figure
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, formula in self.formula.items():
+            regret, failed = self.result.regret[name][:, -1].mean(), self.failed[name]
+            verdict = "no bound" if failed else f"bound {formula[:, -1].mean():.4g}"
+            verdict += " in expectation" * (self.in_expectation[name] and not failed)
+            lines.append(f"{name}: mean regret {regret:.4g}, {verdict}. {self.source[name]}")
+            for words in failed:
+                held = self.assumptions[name][words]
+                lines.append(f"  did not hold in {(~held).sum()} of {len(held)} seeds: {words}")
+        return "\n".join([*lines, *(f"{name}: {why}" for name, why in self.missing.items())])
+
+
+def bound(result: Result) -> Bound:
+    problem, team, found = result.setup.problem, list(result.agents.values()), Bound(result)
+    for index, name in enumerate(problem.accounts):
+        if problem.shared and any(agent != team[0] for agent in team):
+            found.missing[name] = "theorems need all agents to play the same learner"
+        elif not hasattr(team[index], "guarantee"):
+            found.missing[name] = f"{agent_name(result, name)} states no bound"
+    _require_some(found)
+    # Comparators may need a solver, so rounds between checkpoints borrow the next one's.
+    following = np.searchsorted(result.rounds, np.arange(1, result.setup.horizon + 1))
+    for run, traced, k, same in replays(result, range(len(result.seeds))):
+        shared = {"the losses are convex": problem.convex, _UNALTERED: same}
+        shared["the run did not diverge"] = not result.diverged[run]
+        for index, name in enumerate(problem.accounts):
+            if name not in found.missing:
+                seen = run_of(traced, k, index, result.comparator[name][run, following])
+                try:
+                    with np.errstate(all="ignore"):
+                        _enter(found, name, run, team[index].guarantee(seen), shared)
+                except IncompatibleError as error:
+                    found.missing[name] = f"{team[index]!r} has no bound here: {error}"
+                    _require_some(found)
+    return found
+
+
+def _require_some(found: Bound) -> None:
+    if len(found.missing) == len(found.result.setup.problem.accounts):
+        raise IncompatibleError("; ".join(dict.fromkeys(found.missing.values())))
+
+
+def _enter(found: Bound, name: str, run: int, guarantee: Guarantee, shared: dict[str, Any]) -> None:
+    result = found.result
+    if name not in found.formula:
+        found.formula[name] = np.full((len(result.seeds), len(result.rounds)), np.nan)
+        found.source[name], found.assumptions[name] = guarantee.source, {}
+        found.in_expectation[name] = guarantee.in_expectation or bool(result.setup.channels)
+    found.formula[name][run] = np.asarray(guarantee.values)[result.rounds - 1]
+    for words, held in (shared | dict(guarantee.assumptions)).items():
+        found.assumptions[name].setdefault(words, np.ones(len(result.seeds), bool))[run] = held

@@ -1,0 +1,85 @@
+"""Every message of a result's runs: from its trace, or by playing those runs again."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from regretgym.engine.frames import Frames
+from regretgym.problems.seats import Agent
+from regretgym.runs.blocks import play_in_blocks
+from regretgym.runs.result import Result
+from regretgym.sets.geometry import Entropic
+from regretgym.theory import Dependencies, Run
+
+_ENTRIES = 2**24  # that the runs replayed at one time may record
+
+
+def is_traced(result: Result) -> bool:
+    return bool(len(result.scores.frames.arrivals))
+
+
+def replays(result: Result, runs: Sequence[int]) -> Iterator[tuple[int, Result, int, bool]]:
+    """For each of these runs: its index, a traced result that holds it, its index there, and
+    whether the engine alone plays it as it was recorded.
+    """
+    setup, team, traced = result.setup, list(result.agents.values()), is_traced(result)
+    if not all(isinstance(agent, Agent) for agent in team):
+        if not traced:
+            raise ValueError(
+                "only runs of the suite's own agents can be replayed: use play(..., trace=True)"
+            )
+        yield from ((run, result, run, True) for run in runs)
+        return
+    problem = setup.problem
+    per_round = problem.slots * len(problem.seats) + 8 * int(problem.offsets[-1])
+    count = max(1, _ENTRIES // (setup.horizon * per_round))
+    for first in range(0, len(runs), count):
+        some = runs[first : first + count]
+        seeds = [int(result.seeds[run]) for run in some]
+        frames = Frames.allocate(setup, len(seeds), np.arange(1, setup.horizon + 1), trace=True)
+        instances = play_in_blocks(setup, team, seeds, frames, lambda rounds: None, None)
+        again = Result(setup, team, seeds, instances, frames)
+        for k, run in enumerate(some):
+            recorded = result.scores.frames.sums[..., run]
+            same = _alike(recorded, frames.sums[result.rounds - 1, :, k])
+            yield (run, result, run, same) if traced else (run, again, k, same)
+
+
+def _alike(recorded: Any, replayed: Any) -> bool:
+    """Up to the float32 rounding of a run that was stepped through the RL view."""
+    if np.array_equal(recorded, replayed, equal_nan=True):
+        return True
+    with np.errstate(invalid="ignore"):
+        return bool((abs(recorded - replayed) <= 1e-5 * abs(recorded).max(axis=0)).all())
+
+
+def run_of(result: Result, run: int, account: int, comparator: Any = None) -> Run:
+    """One account's side of a run of a traced result."""
+    setup, trace, instances = result.setup, result.trace, result.scores.instances
+    problem, actions = setup.problem, result.scores.frames.actions[..., run]
+    senders, arrivals, signals = trace.senders[run], trace.arrivals[run], trace.signals[run]
+    if problem.shared:
+        played = senders >= 0
+        agents, rounds, arrivals = senders[played], played.nonzero()[0] + 1, arrivals[played]
+        actions, signals = (a.reshape(*played.shape, -1)[played] for a in (actions, signals))
+    else:
+        agents, rounds, arrivals = np.zeros(setup.horizon), None, arrivals[:, account]
+        own = slice(problem.offsets[account], problem.offsets[account + 1])
+        values = slice(account * setup.points, (account + 1) * setup.points)
+        actions, signals = actions[:, own], signals[:, values if setup.points else own]
+    seat = setup.seat(account, tuple(result.agents.values()))
+    agent, norms = seat.team[account], None
+    if not setup.points:
+        entropic = hasattr(agent, "geometry_in") and isinstance(agent.geometry_in(seat), Entropic)
+        with np.errstate(over="ignore"):
+            norms = np.linalg.norm(signals, np.inf if entropic else 2, axis=1)
+    return Run(
+        seat=seat,
+        problem=instances[run % len(instances)],
+        dependencies=Dependencies(agents, arrivals, rounds, norms),
+        signals=signals,
+        actions=actions,
+        comparator=comparator,
+        noisy=bool(setup.channels),
+    )
