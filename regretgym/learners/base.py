@@ -10,6 +10,7 @@ from regretgym.core.random import Batch
 from regretgym.problems.seats import Agent, Player, Seat
 from regretgym.rates.base import Pace, Rate
 from regretgym.rates.planned import as_rate
+from regretgym.sets import Simplex
 from regretgym.sets.geometry import GEOMETRIES, Geometry, Mirror
 
 
@@ -55,13 +56,16 @@ def observe(self: Stepper, message: Any) -> None:
 
 
 class Learner(Agent):
-    """`start` is the first action. `geometry` is "euclidean" or, on a simplex, "entropic"."""
+    """`start` is the first action. `geometry` is "euclidean" or, on a simplex, "entropic".
+
+    With `geometry=None` it is entropic on a simplex, and Euclidean on any other set.
+    """
 
     start: Any = field(default=None, kw_only=True)
-    geometry: str = field(default="euclidean", kw_only=True)
+    geometry: str | None = field(default="euclidean", kw_only=True)
 
     def __post_init__(self) -> None:
-        checks.choice("geometry", self.geometry, GEOMETRIES)
+        checks.choice("geometry", self.geometry, [*GEOMETRIES, None])
         if self.start is not None:
             self._set(start=checks.array("start", self.start, (0, 1)))
         for name in ("rate", "gamma", "eta"):
@@ -72,7 +76,8 @@ class Learner(Agent):
     def geometry_in(self, seat: Seat) -> Geometry:
         """Its geometry on the seat's action set, around its start."""
         start = seat.start if self.start is None else point_in(seat, "start", self.start)
-        return GEOMETRIES[self.geometry](seat.domain, start)
+        natural = "entropic" if isinstance(seat.domain, Simplex) else "euclidean"
+        return GEOMETRIES[self.geometry or natural](seat.domain, start)
 
     def stepper_fields(
         self, seat: Seat, batch: Batch, eta: Rate, gamma: Rate | None = None

@@ -1,28 +1,30 @@
 """The rate that adapts to how surprising the gradients are."""
 
-from regretgym.compiled import Row, Vec, kernel, sqrt, where
+from regretgym.compiled import Vec, kernel
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.problems.seats import Seat
 from regretgym.rates.base import Pace, Rate
-from regretgym.sets.geometry import Geometry, Mirror
+from regretgym.rates.squares import Squares, add, begin, over_root, squares
+from regretgym.sets.geometry import Geometry
 
 
 class _Adaptive(Pace):
-    mirror: Mirror
     scale: float
-    tau: Row  # 0 until the first non-zero gradient sets it
-    surprise: Row
+    squares: Squares  # tau + Σ ‖g - hint‖²
+
+    @kernel
+    def calibrate(self, gradient: Vec) -> None:
+        begin(self.squares, gradient)
 
     @kernel
     def observe(self, message: Message, hint: Vec) -> None:
-        self.mirror.add_square(self.surprise, message.gradient, hint)
-        self.tau[:] = where(self.tau > 0, self.tau, self.surprise)
+        add(self.squares, message.gradient, hint)
 
     @kernel
     def refresh(self) -> None:
-        self.value[:] = where(self.tau > 0, self.scale / sqrt(self.tau + self.surprise), 0)
+        self.value[:] = over_root(self.scale, self.squares)
 
 
 class Adaptive(Rate):
@@ -30,7 +32,8 @@ class Adaptive(Rate):
 
     The hint is the previous gradient for an optimistic learner, and zero for any other.
     By default `scale` is the action set's radius R, and `tau` the squared norm of the first
-    non-zero gradient, so that a change of units does not change the play.
+    non-zero gradient, so that a change of units does not change the play. Without `tau`, norms on
+    a simplex leave out what all coordinates have in common, so an offset does not either.
 
     Source: Hsieh, Antonakopoulos and Mertikopoulos, "Adaptive Learning in Continuous Games"
     (COLT 2021), where scale = 1.
@@ -45,9 +48,5 @@ class Adaptive(Rate):
                 self._set(**{name: checks.positive(name, getattr(self, name))})
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
-        return _Adaptive(
-            batch.lanes,
-            mirror=geometry.mirror(batch.lanes),
-            scale=self.scale or geometry.radius,
-            tau=batch.each(self.tau or 0.0),
-        )
+        scale = self.scale or geometry.radius
+        return _Adaptive(batch.lanes, scale=scale, squares=squares(geometry, batch, self.tau))

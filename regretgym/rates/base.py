@@ -14,6 +14,10 @@ class Pace(Record):
     value: Row
 
     @kernel
+    def calibrate(self, gradient: Vec) -> None:
+        """See a gradient before it counts: the first non-zero one may set the rate's units."""
+
+    @kernel
     def observe(self, message: Message, hint: Vec) -> None:
         """Count one update. `hint` is what the learner expected the gradient to be."""
 

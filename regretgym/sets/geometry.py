@@ -40,6 +40,11 @@ class Mirror(Record):
         """out += ‖g - hint‖², in the dual norm."""
         raise NotImplementedError
 
+    @virtual
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+        """out += ‖x - y‖²/R² for two actions, in the norm that is dual to that one."""
+        raise NotImplementedError
+
 
 class _Euclidean(Mirror):
     region: Region
@@ -59,6 +64,10 @@ class _Euclidean(Mirror):
     @kernel
     def add_square(self, out: Row, g: Vec, hint: Vec) -> None:
         out += total((g - hint) ** 2)
+
+    @kernel
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+        out += total(((x - y) * (1 / radius)) ** 2)
 
 
 class _Entropic(Mirror):
@@ -81,15 +90,22 @@ class _Entropic(Mirror):
     def add_square(self, out: Row, g: Vec, hint: Vec) -> None:
         out += largest(abs(g - hint)) ** 2
 
+    @kernel
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+        out += (total(abs(x - y)) / (self.mass * radius)) ** 2
+
 
 class Geometry:
     """h(x) = ‖x - start‖²/2, with gradients measured in the ℓ2 norm."""
+
+    norm = EUCLIDEAN
+    mass = 1.0  # m, where h is (1/m)-strongly convex. A bound stated for m = 1 and R grows by m
 
     def __init__(self, domain: Set, start: Array) -> None:
         self.domain, self.start = domain, start
 
     def mirror(self, lanes: int) -> Mirror:
-        return _Euclidean(lanes, norm=EUCLIDEAN, region=self.domain.region(lanes))
+        return _Euclidean(lanes, norm=self.norm, region=self.domain.region(lanes))
 
     @property
     def origin(self) -> Array:
@@ -98,7 +114,7 @@ class Geometry:
 
     @property
     def radius(self) -> float:
-        """R, where R² is the largest value of h on the set."""
+        """R, where mR² is the largest value of h on the set."""
         return self.domain.reach(self.start) / math.sqrt(2)
 
     def regularizer(self, points: Array) -> Array:
@@ -109,6 +125,8 @@ class Geometry:
 class Entropic(Geometry):
     """h(x) = Σ x log(x / start) on a simplex, with gradients measured in the ℓ∞ norm."""
 
+    norm = MAXIMUM
+
     def __init__(self, domain: Set, start: Array) -> None:
         if not isinstance(domain, Simplex):
             raise IncompatibleError(f"entropic geometry needs a simplex, not {domain}")
@@ -118,7 +136,7 @@ class Entropic(Geometry):
         self.mass = domain.total
 
     def mirror(self, lanes: int) -> Mirror:
-        return _Entropic(lanes, norm=MAXIMUM, mass=self.mass)
+        return _Entropic(lanes, norm=self.norm, mass=self.mass)
 
     @property
     def origin(self) -> Array:
@@ -126,7 +144,6 @@ class Entropic(Geometry):
 
     @property
     def radius(self) -> float:
-        """As above for a total of 1. For any other, h is scaled so that R/‖g‖ stays the rate."""
         return math.sqrt(math.log(self.mass / self.start.min()))
 
     def regularizer(self, points: Array) -> Array:

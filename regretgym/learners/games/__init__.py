@@ -2,5 +2,43 @@
 
 from regretgym.learners.descent import OG, OGD
 from regretgym.learners.dual_averaging import DA, OptDA
+from regretgym.learners.games.adam import Adam
+from regretgym.learners.games.baselines import AnchoredOG, MiniBatch
+from regretgym.learners.games.extragradient import EGPlus, Extragradient, MirrorProx
+from regretgym.learners.games.matching import (
+    PredictiveRegretMatchingPlus,
+    RegretMatching,
+    RegretMatchingPlus,
+)
+from regretgym.learners.games.mirror import (
+    DSOptMD,
+    MirrorDescent,
+    MultiplicativeWeights,
+    OptimisticMultiplicativeWeights,
+    OptMD,
+)
+from regretgym.learners.games.separated import AdaOptDAPlus, OGPlus, OptDAPlus
 
-__all__ = ["DA", "OG", "OGD", "OptDA"]
+__all__ = [
+    "DA",
+    "OG",
+    "OGD",
+    "AdaOptDAPlus",
+    "Adam",
+    "AnchoredOG",
+    "DSOptMD",
+    "EGPlus",
+    "Extragradient",
+    "MiniBatch",
+    "MirrorDescent",
+    "MirrorProx",
+    "MultiplicativeWeights",
+    "OGPlus",
+    "OptDA",
+    "OptDAPlus",
+    "OptMD",
+    "OptimisticMultiplicativeWeights",
+    "PredictiveRegretMatchingPlus",
+    "RegretMatching",
+    "RegretMatchingPlus",
+]

@@ -1,0 +1,99 @@
+"""Adam, for comparison."""
+
+import math
+from dataclasses import field
+
+from regretgym.compiled import Row, Vec, anywhere, kernel, largest, maximum, sqrt, total, where
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.learners.base import Learner, observe
+from regretgym.learners.descent import Descent
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates import Constant, Power, Rate, Table
+from regretgym.sets import Box, Unconstrained
+from regretgym.sets.geometry import Entropic
+
+
+class _Adam(Descent):
+    beta1: float
+    beta2: float
+    logits: bool
+    epsilon: Row  # 0 until the first non-zero gradient sets it
+    weight1: Row  # 1 - β1^t
+    weight2: Row
+    g: Vec
+    mean: Vec  # m
+    root: Vec  # √v, since v itself could overflow
+
+    @kernel
+    def receive(self, message: Message) -> None:
+        g, beta1, beta2 = self.g, self.beta1, self.beta2
+        g[:] = message.gradient
+        if self.logits:
+            x, excess = message.action, message.gradient - message.gradient[0]
+            g[:] = x * (excess - total(x * excess) / total(x))
+        if anywhere(self.epsilon == 0):
+            self.epsilon[:] = where(self.epsilon == 0, 1e-8 * largest(abs(g)), self.epsilon)
+        self.weight1[:] = beta1 * self.weight1 + (1 - beta1)
+        self.weight2[:] = beta2 * self.weight2 + (1 - beta2)
+        self.mean[:] = beta1 * self.mean + (1 - beta1) * g
+        unit = maximum(maximum(self.root, abs(g)), 1e-300)
+        square = beta2 * (self.root * (1 / unit)) ** 2 + (1 - beta2) * (g * (1 / unit)) ** 2
+        self.root[:] = unit * sqrt(square)
+        self.eta.refresh()
+        spread = maximum(self.root * (1 / sqrt(self.weight2)) + self.epsilon, 1e-300)
+        self.base -= self.eta.value / self.weight1 * (self.mean / spread)
+        self.mirror.project(self.base)
+        observe(self, message)
+
+
+class Adam(Learner):
+    """Adam: X_{t+1} = Π(X_t - η_t m_t / (√v_t + ε)), with debiased moving means m of g and v of g².
+
+    It has no regret guarantee, and circles around the equilibrium of a bilinear game. It plays
+    on boxes and without constraint. On a simplex it trains the logits of a softmax. It refuses
+    other sets, where projecting a step scaled by coordinate would stop it at the wrong point.
+
+    Source: Kingma and Ba, "Adam: A Method for Stochastic Optimization" (2015).
+
+    Args:
+        rate: a distance per coordinate. The default is R/(4√(dt)), or 1/(2√t) for logits.
+        beta1: the decay of m.
+        beta2: the decay of v.
+        epsilon: ε. The default is 1e-8 times the largest entry of the first non-zero gradient.
+    """
+
+    rate: Rate | None = None
+    beta1: float = 0.9
+    beta2: float = 0.999
+    epsilon: float | None = None
+    geometry: str | None = field(default=None, kw_only=True)
+
+    def validate(self) -> None:
+        if not isinstance(self.rate, Constant | Power | Table | None):
+            raise ValueError("Adam scales its own steps: its rate is a number, Power or Table")
+        for name in ("beta1", "beta2"):
+            self._set(**{name: checks.number(name, getattr(self, name), 0, 1 - 1e-12)})
+        if self.epsilon is not None:
+            self._set(epsilon=checks.positive("epsilon", self.epsilon))
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        geometry = self.geometry_in(seat)
+        logits = isinstance(geometry, Entropic)
+        if not (logits or isinstance(seat.domain, Box | Unconstrained)):
+            raise IncompatibleError(
+                f"it needs a box, no constraint, or a simplex in entropic geometry: "
+                f"on {seat.domain}, projecting its steps would stop it at the wrong point"
+            )
+        scale = 1 / 2 if logits else geometry.radius / (4 * math.sqrt(seat.dim))
+        return _Adam(
+            batch.lanes,
+            beta1=self.beta1,
+            beta2=self.beta2,
+            logits=logits,
+            epsilon=batch.each(self.epsilon or 0.0),
+            **{name: batch.zeros(seat.dim) for name in ("g", "mean", "root")},
+            **self.stepper_fields(seat, batch, self.rate or Power(scale, 1 / 2)),
+        )

@@ -1,0 +1,109 @@
+"""Mirror descent and its optimistic forms, which step with the rate that they played with."""
+
+from dataclasses import field
+
+from regretgym.compiled import Row, kernel, where
+from regretgym.core import checks
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.learners.base import Learner, observe
+from regretgym.learners.descent import Descent
+from regretgym.learners.dual_averaging import DA, OptDA
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates import Adaptive, Rate
+
+
+class _MirrorDescent(Descent):
+    stabilized: bool
+    previous: Row  # η_t
+
+    @kernel
+    def receive(self, message: Message) -> None:
+        self.eta.calibrate(message.gradient)
+        self.eta.refresh()
+        self.previous[:] = self.eta.value
+        self.base -= self.eta.value * message.gradient
+        observe(self, message)
+        self.eta.refresh()
+        if self.stabilized:
+            ratio = where(self.previous > 0, self.eta.value / self.previous, 1)
+            self.base[:] = self.origin + ratio * (self.base - self.origin)
+        self.mirror.project(self.base)
+
+
+class MirrorDescent(Learner):
+    """Mirror descent: play X_t, then X_{t+1} = Π(X_t - η_t g_t).
+
+    With a constant rate, Reg_T(u) ≤ h(u)/η + η Σ ‖g_t‖²/2. With a falling rate, regret is O(√T)
+    on a bounded set in Euclidean geometry, but can be linear in entropic geometry.
+
+    Source: Nemirovski and Yudin, "Problem Complexity and Method Efficiency in Optimization" (1983).
+    """
+
+    rate: Rate = Adaptive()
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
+
+
+class OptMD(Learner):
+    """Optimistic mirror descent: play Π(X_t - η_t g_{t-1}), then X_{t+1} = Π(X_t - η_t g_t).
+
+    With a constant rate, Reg_T(u) ≤ h(u)/η + η Σ ‖g_t - g_{t-1}‖²/2. With the adaptive rate,
+    regret is O(√T) on a bounded set in Euclidean geometry, but can be linear in entropic
+    geometry, which `DSOptMD` and `OptDA` put right.
+
+    Source: Hsieh, Antonakopoulos and Mertikopoulos, "Adaptive Learning in Continuous Games"
+    (COLT 2021).
+    """
+
+    rate: Rate = Adaptive()
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))
+
+
+class DSOptMD(Learner):
+    """Dual-stabilized optimistic mirror descent: play Π(X_t - η_t g_{t-1}), and lean to X_1.
+
+        X_{t+1} = Π(r (X_t - η_t g_t) + (1 - r) X_1),  r = η_{t+1}/η_t
+
+    For any rate that does not increase, Reg_T(u) ≤ h(u)/η_T + Σ η_t ‖g_t - g_{t-1}‖²/2. With the
+    adaptive rate in Euclidean geometry, self-play converges in variationally stable games, on
+    any convex set.
+
+    Source: Hsieh, Antonakopoulos and Mertikopoulos, "Adaptive Learning in Continuous Games"
+    (COLT 2021).
+    """
+
+    rate: Rate = Adaptive()
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        fields = self.stepper_fields(seat, batch, self.rate, self.rate)
+        return _MirrorDescent(batch.lanes, stabilized=True, **fields)
+
+
+class MultiplicativeWeights(DA):
+    """Multiplicative weights, or Hedge: play x_t ∝ x_1 exp(-η_t Σ_{s<t} g_s) on a simplex.
+
+    This is `DA` in entropic geometry. From the uniform start, its default rate has regret
+    O(√(T log d)) against any opponent.
+    """
+
+    geometry: str | None = field(default="entropic", kw_only=True)
+
+    def validate(self) -> None:
+        checks.choice("geometry", self.geometry, ["entropic"])
+
+
+class OptimisticMultiplicativeWeights(OptDA):
+    """Optimistic multiplicative weights: play x_t ∝ x_1 exp(-η_t (Σ_{s<t} g_s + g_{t-1})).
+
+    This is `OptDA` in entropic geometry. With the adaptive rate, self-play converges in finite
+    zero-sum games.
+    """
+
+    geometry: str | None = field(default="entropic", kw_only=True)
+
+    def validate(self) -> None:
+        checks.choice("geometry", self.geometry, ["entropic"])

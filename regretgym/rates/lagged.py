@@ -1,0 +1,71 @@
+"""Adaptive rates that leave out the newest gradient, so that its noise cannot bias a step."""
+
+from regretgym.compiled import Row, Vec, anywhere, inline, kernel, sqrt, where
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.problems.seats import Seat
+from regretgym.rates.base import Pace, Rate
+from regretgym.rates.squares import Squares, add, begin, over_root, squares
+from regretgym.sets.geometry import Geometry
+
+
+class LaggedPace(Pace):
+    radius: float
+    exponent: float
+    squares: Squares  # G² + Σ ‖g_s‖², with the newest gradient
+    unit: Row  # 1/G
+    earlier: Row  # 1/√ of that sum, without the newest
+    extra: Row  # what the learner adds to the sum, in units of G²
+    zero: Vec
+
+    @kernel
+    def calibrate(self, gradient: Vec) -> None:
+        _calibrate(self, gradient)
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        _calibrate(self, message.gradient)
+        self.earlier[:] = over_root(1.0, self.squares)
+        add(self.squares, message.gradient, self.zero)
+
+    @kernel
+    def refresh(self) -> None:
+        value = self.value
+        value[:] = where(self.unit > 0, self.earlier / self.unit, 0)
+        value /= sqrt(1 + self.extra * value**2)  # (1 + Σ‖g‖²/G² + extra)^(-1/2)
+        if self.exponent == 0.25:
+            value[:] = sqrt(value)
+        elif self.exponent != 0.5:
+            value[:] = value ** (2 * self.exponent)
+        value[:] = self.radius * (self.unit * value)
+
+
+@inline
+def _calibrate(self: LaggedPace, gradient: Vec) -> None:
+    if anywhere(self.unit == 0):
+        begin(self.squares, gradient)
+        self.earlier[:] = where(self.unit == 0, over_root(1.0, self.squares), self.earlier)
+        self.unit[:] = where(self.unit == 0, self.earlier, self.unit)
+
+
+class Lagged(Rate):
+    """η_t = (R/G) (1 + Σ_{s≤t-2} ‖g_s‖²/G²)^(-exponent).
+
+    By default R is the action set's radius, and G the norm of the first non-zero gradient.
+    """
+
+    exponent: float
+    radius: float | None = None
+    gradient_scale: float | None = None
+
+    def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
+        scale = self.gradient_scale
+        return LaggedPace(
+            batch.lanes,
+            radius=self.radius or geometry.radius,
+            exponent=self.exponent,
+            squares=squares(geometry, batch, scale and scale**2),
+            unit=batch.each(1 / scale if scale else 0.0),
+            earlier=batch.each(1 / scale if scale else 0.0),
+            zero=batch.zeros(seat.dim),
+        )
