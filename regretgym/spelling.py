@@ -5,127 +5,316 @@ from the class that a "module:Class" agent names.
 """
 
 import ast
+import dataclasses
+import functools
+import inspect
+import os
 import pkgutil
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from regretgym import adversaries, delays, learners, rates, schedules, sets, streams
 from regretgym.core import checks
+from regretgym.core.settings import Settings
+
+Locate = Callable[[str], str]
+"""Is given each piece of quoted text, and returns its path where it names a file."""
 
 MAX_LENGTH = 100_000
-_MODULES = (learners, adversaries, rates, delays, schedules, sets, streams)
-_USERS = re.compile(r"([A-Za-z_][\w.]*:[A-Za-z_][\w.]*)(\(.*\))?", re.DOTALL)
+MAX_DEPTH = 50
+_AGENTS = (learners, adversaries)
+_MODULES = (*_AGENTS, rates, delays, schedules, sets, streams)
+_USERS = re.compile(r"([^\W\d][\w.]*:[^\W\d][\w.]*)\s*(\(.*\))?", re.DOTALL)
+_POLICY = re.compile(r"""[^"]*\.zip""", re.IGNORECASE)
+# These live in higher layers, so they are imported when they are called.
+_LATE = {"Policy": f"{__name__}:_policy", "Pool": "regretgym.engine.pools:Pool"}
 # What a name means where two modules have it, by the option or argument that it is given to.
 _PREFERRED = {
-    "delay": (delays, rates),
+    "delay": (delays, adversaries),
     "schedule": (schedules,),
     "domain": (sets,),
     "losses": (streams, adversaries),
     "targets": (streams,),
+    "rate": (rates,),
+    "gamma": (rates,),
+    "eta": (rates,),
 }
 
 
-def parse_agent(text: str) -> Any:
-    """A learner or an adversary, or a user's "module:Class" with optional arguments."""
-    if users := _USERS.fullmatch(text.strip()):
-        try:
-            target = pkgutil.resolve_name(users[1])
-        except (ImportError, AttributeError) as error:
-            raise ValueError(f"cannot load the agent {users[1]!r}: {error}") from None
-        if not isinstance(target, type) and (users[2] or not _is_agent(target)):
-            raise ValueError(f"{users[1]!r} is neither a class nor an agent")
-        call = _tree(f"Agent{users[2] or '()'}")
-        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)):
-            raise ValueError(f"cannot read the arguments in {text!r}")
-        if isinstance(target, type) and not _is_agent(target):
-            raise ValueError(f"{users[1]!r} is not an agent: it has no act() or predict()")
-        return _call(target, call) if isinstance(target, type) else target
-    return _part(_tree(text), "agent", (learners, adversaries))
+def parse_agent(text: str, locate: Locate = str) -> Any:
+    """A learner, an adversary, a saved policy's path, or "module:Class" with any arguments."""
+    text = _checked(text)
+    if _POLICY.fullmatch(text):
+        text = f"Policy({text!r})"
+    if not (users := _USERS.fullmatch(text)):
+        agent = _part(_tree(text), "agent", _AGENTS, locate)
+        if not _is_agent(agent):
+            raise ValueError(f"{text[:200]!r} is not an agent, and cannot take a seat")
+        return agent
+    call = _call_in(f"Agent{users[2] or ''}")
+    target = load_name(users[1])
+    if not _is_agent(target):
+        raise ValueError(f"{users[1]!r} is not an agent: it has no act() or predict()")
+    if isinstance(target, type):
+        return _call(target, users[1], call, (rates, *_MODULES), locate)
+    if users[2]:
+        raise ValueError(f"{users[1]!r} is an agent and not a class, so it takes no arguments")
+    return target
 
 
-def parse_delay(text: str) -> Any:
+def parse_delay(text: str, locate: Locate = str) -> Any:
     """A whole number or a delay model."""
     tree = _tree(text)
     if isinstance(tree, ast.Constant | ast.UnaryOp):
-        return delays.Constant(_value(tree))
-    return _part(tree, "delay model", (delays,))
+        return delays.Constant(_value(tree, (), str))
+    model = _part(tree, "delay model", (delays, adversaries), locate)
+    if not isinstance(model, delays.DelayModel):
+        raise ValueError(f"{text[:200]!r} is not a delay model")
+    return model
 
 
-def parse_option(name: str, text: str) -> Any:
+def parse_wrapper(text: str, env: Any, locate: Locate = str) -> Any:
+    """`env` inside a wrapper that is spelt without it, such as "GradientNoise(additive=1)"."""
+    call = _call_in(text)
+    wrapper = _lookup(call.func, "wrapper", (pkgutil.resolve_name("regretgym.wrappers"),))
+    return _call(functools.partial(wrapper, env), wrapper.__name__, call, (delays,), locate)
+
+
+def parse_option(name: str, text: str, locate: Locate = str) -> Any:
     """An env option: a literal, or settings such as "Ball(1, 3)". Anything else stays text."""
+    if _checked(text) in ("true", "false"):
+        return text.strip() == "true"
+    tree = _formula(name, text)
+    return locate(text) if tree is None else _value(tree, _PREFERRED.get(name, ()), locate)
+
+
+def users_modules(text: str) -> list[str]:
+    """The module of each "module:name" in a spelling."""
+    return re.findall(r"(?<![\w.])([^\W\d][\w.]*):(?=[^\W\d])", text)
+
+
+def load_name(name: str) -> Any:
+    """What "module:name" refers to."""
     try:
-        tree = _tree(text)
-    except ValueError:
-        return text
-    words = isinstance(tree, ast.Name | ast.Attribute) and _find(tree, _MODULES) is None
-    if words or isinstance(tree, ast.BinOp):
-        return text
-    return _value(tree, (*_PREFERRED.get(name, ()), *_MODULES))
+        return pkgutil.resolve_name(name)
+    except Exception as error:  # a user's module may raise anything while it is imported
+        raise ValueError(f"cannot load {name!r}: {type(error).__name__}: {error}") from error
+
+
+def with_arguments(text: str, arguments: Mapping[str, Any]) -> str:
+    """An agent's spelling in its standard form, with more arguments. Text is read as an option."""
+    text = _checked(text)
+    if _POLICY.fullmatch(text):
+        text = f"Policy({text!r})"
+    users = _USERS.fullmatch(text)
+    call = _call_in(f"Agent{users[2] or ''}" if users else text)
+    listed = [ast.unparse(each) for each in (*call.args, *call.keywords)]
+    for name, value in arguments.items():
+        if not name.isidentifier():
+            raise ValueError(f"{name!r} cannot be the name of an argument")
+        tree = _formula(name, value) if isinstance(value, str) else None
+        listed.append(f"{name}={spell(value) if tree is None else ast.unparse(tree)}")
+    head = users[1] if users else ast.unparse(call.func)
+    return f"{head}({', '.join(listed)})" if listed else head
+
+
+def spell(value: Any) -> str:
+    """The text that parses back to these settings, exactly and with every entry of an array."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    if value is None or isinstance(value, bool | int | float | str):
+        return repr(value)
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spell, value))}]"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{spell(k)}: {spell(v)}' for k, v in value.items())}}}"
+    if not isinstance(value, Settings):
+        raise ValueError(f"an object of type {type(value).__name__} cannot be written as text")
+    accepted = {field.name for field in dataclasses.fields(value) if field.init}  # type: ignore[arg-type]
+    listed = (f"{name}={spell(each)}" for name, each in value._given().items() if name in accepted)
+    return f"{spell_class(type(value))}({', '.join(listed)})"
+
+
+def spell_class(cls: type) -> str:
+    """The suite's name for a class, or else "module:Class"."""
+    homes = [module for module in _MODULES if cls.__name__ in module.__all__]
+    for module in homes:
+        if getattr(module, cls.__name__) is cls:
+            return f"{_short(module)}.{cls.__name__}" if len(homes) > 1 else cls.__name__
+    if cls.__module__ == "__main__" or "<locals>" in cls.__qualname__:
+        raise ValueError(
+            f"other processes cannot import {cls.__name__}: define it at the top of a module"
+        )
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def _policy(path: str, deterministic: bool | None = None, transferred: bool = False) -> Any:
+    policy = pkgutil.resolve_name("regretgym.rl.storage:load_policy")(path)
+    if deterministic is not None:
+        deterministic = checks.flag("deterministic", deterministic)
+        policy = dataclasses.replace(policy, deterministic=deterministic)
+    return policy.transferred() if checks.flag("transferred", transferred) else policy
 
 
 def _is_agent(target: Any) -> bool:
     return any(hasattr(target, method) for method in ("act", "predict", "player", "driver"))
 
 
-def _tree(text: str) -> ast.expr:
+def _checked(text: Any) -> str:
     if not isinstance(text, str) or len(text) > MAX_LENGTH:
         raise ValueError(f"a spelling must be text of at most {MAX_LENGTH:,} characters")
+    return text.strip()
+
+
+def _tree(text: str) -> ast.expr:
+    text = _checked(text)
     try:
-        return ast.parse(text.strip(), mode="eval").body
+        with warnings.catch_warnings(action="ignore"):  # as of the backslash in 'C:\data'
+            tree = ast.parse(text, mode="eval").body
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         raise ValueError(f"cannot read {text[:200]!r}: {getattr(error, 'msg', error)}") from None
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return tree
+    raise ValueError(f"cannot read {text[:200]!r}: it is nested too deeply")
 
 
-def _find(node: ast.expr, modules: Sequence[ModuleType]) -> Any:
+def _formula(name: str, text: str) -> ast.expr | None:
+    """An option's tree, or None where it is plain text: a word, a path or a column's name."""
+    try:
+        tree = _tree(text)
+    except ValueError:
+        return None
+    if isinstance(tree, ast.Name | ast.Attribute):
+        # A column may well be called "power" or "Box".
+        known = _find(tree, _PREFERRED.get(name, ())) or _find(tree, _MODULES, exact=True)
+        return tree if known and name not in ("target", "features") else None
+    if isinstance(tree, ast.BinOp | ast.UnaryOp):
+        words = any(isinstance(node, ast.Name | ast.Sub) for node in ast.walk(tree))
+        return None if words else tree
+    return (
+        tree
+        if isinstance(tree, ast.Constant | ast.Call | ast.List | ast.Tuple | ast.Dict)
+        else None
+    )
+
+
+def _call_in(text: str) -> ast.Call:
+    call = _as_call(_tree(text))
+    if not isinstance(call.func, ast.Name | ast.Attribute):
+        raise ValueError(f"cannot read {text[:200]!r}: expected a name, with any arguments")
+    return call
+
+
+def _as_call(node: ast.expr) -> ast.Call:
+    return node if isinstance(node, ast.Call) else ast.Call(node, [], [])
+
+
+def _short(module: ModuleType) -> str:
+    return module.__name__.rpartition(".")[2]
+
+
+@functools.cache
+def _exports(module: ModuleType) -> dict[str, Any]:
+    members = {name: getattr(module, name) for name in module.__all__}
+    return {
+        name: member
+        for name, member in members.items()
+        if isinstance(member, type) and not member.__module__.endswith(".base")
+    }
+
+
+def _find(node: ast.expr, modules: Sequence[ModuleType], exact: bool = False) -> Any:
     """The exported class that `Name`, `module.Name` or `rg.module.Name` means, in any case."""
     *path, name = ast.unparse(node).removeprefix("rg.").split(".")
     for module in modules:
-        if path in ([], [module.__name__.rpartition(".")[2]]):
-            for exported in module.__all__:
-                if exported.lower() == name.lower() and isinstance(getattr(module, exported), type):
-                    return getattr(module, exported)
+        if path in ([], [_short(module)]):
+            for exported, member in _exports(module).items():
+                if exported == name or (not exact and exported.lower() == name.lower()):
+                    return member
     return None
 
 
-def _part(node: ast.expr, kind: str, modules: Sequence[ModuleType]) -> Any:
-    call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
-    if not isinstance(call.func, ast.Name | ast.Attribute) or not (
-        cls := _find(call.func, modules)
-    ):
-        names, text = (
-            [name for module in modules for name in module.__all__],
-            ast.unparse(call.func),
-        )
-        raise ValueError(f"unknown {kind} {text[:200]!r}.{checks.suggestion(text, names)}")
-    return _call(cls, call)
+def _lookup(node: ast.expr, kind: str, modules: Sequence[ModuleType]) -> Any:
+    if isinstance(node, ast.Name | ast.Attribute) and (cls := _find(node, modules)):
+        return cls
+    text, late = ast.unparse(node).removeprefix("rg.")[:200], _LATE if learners in modules else {}
+    if text in late:
+        return pkgutil.resolve_name(late[text])
+    names = [*(name for module in modules for name in _exports(module)), *late]
+    raise ValueError(f"unknown {kind} {text!r}.{checks.suggestion(text, names)}")
 
 
-def _call(cls: type, call: ast.Call) -> Any:
-    inner = (rates, *_MODULES)
-    named = {each.arg: _value(each.value, inner) for each in call.keywords if each.arg}
+def _part(node: ast.expr, kind: str, modules: Sequence[ModuleType], locate: Locate) -> Any:
+    call = _as_call(node)
+    target = _lookup(call.func, kind, modules)
+    if target.__name__ == "Pool":
+        return _call(target, "Pool", call, _AGENTS, locate, members=True)
+    family = [each for each in (delays, schedules, streams) if target in _exports(each).values()]
+    return _call(target, ast.unparse(call.func), call, family or (rates,), locate)
+
+
+def _call(
+    target: Any,
+    name: str,
+    call: ast.Call,
+    preferred: Sequence[ModuleType],
+    locate: Locate,
+    members: bool = False,
+) -> Any:
+    listed = [_value(each, preferred, locate, members) for each in call.args]
+    named = {
+        each.arg: _value(each.value, _PREFERRED.get(each.arg, preferred), locate, members)
+        for each in call.keywords
+        if each.arg
+    }
     if len(named) < len(call.keywords):
-        raise ValueError(f"give each argument of {cls.__name__} once, by name or position")
+        raise ValueError(f"give each argument of {name} once, by name or position")
     try:
-        return cls(*(_value(each, inner) for each in call.args), **named)
-    except TypeError as error:
-        fields = getattr(cls, "__dataclass_fields__", {})
-        unknown = [name for name in named if fields and name not in fields]
-        hint = checks.suggestion(unknown[0], fields) if unknown else ""
+        return target(*listed, **named)
+    except (TypeError, ArithmeticError) as error:
+        known = inspect.signature(target).parameters
+        unknown = [each for each in named if each not in known and "unexpected" in str(error)]
+        hint = checks.suggestion(unknown[0], known) if unknown and known else ""
+        raise ValueError(f"{name}: {str(error).rpartition('() ')[2]}.{hint}") from None
+
+
+def _value(
+    node: ast.expr, preferred: Sequence[ModuleType], locate: Locate, members: bool = False
+) -> Any:
+    """With `members`, quoted text spells an agent, as it does in a pool."""
+    if isinstance(node, ast.Call | ast.Name | ast.Attribute):
+        return _part(node, "name", (*preferred, *_MODULES), locate)
+    if isinstance(node, ast.List | ast.Tuple):
+        return [_value(each, preferred, locate, members) for each in node.elts]
+    if isinstance(node, ast.Dict) and all(isinstance(key, ast.Constant) for key in node.keys):
+        values = (_value(each, preferred, locate) for each in node.values)
+        return dict(zip(map(ast.literal_eval, node.keys), values, strict=True))  # type: ignore[arg-type]
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return parse_agent(node.value, locate) if members else locate(node.value)
+    if isinstance(node, ast.Constant) and isinstance(node.value, bool | None):
+        return node.value
+    try:
+        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):  # as in 1/3
+            return _number(node.left) / _number(node.right)
+        return _number(node)
+    except (ValueError, TypeError, ArithmeticError):
         raise ValueError(
-            f"{cls.__name__}: {str(error).rpartition('__init__() ')[2]}.{hint}"
+            f"expected a number, quoted text or a list at column {node.col_offset + 1}"
         ) from None
 
 
-def _value(node: ast.expr, modules: Sequence[ModuleType] = _MODULES) -> Any:
-    if isinstance(node, ast.Call | ast.Name | ast.Attribute):
-        return _part(node, "name", modules)
-    if isinstance(node, ast.List | ast.Tuple):
-        return [_value(each, modules) for each in node.elts]
-    try:
-        if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):  # as in 1/3
-            return ast.literal_eval(node.left) / ast.literal_eval(node.right)
-        return ast.literal_eval(node)
-    except (ValueError, TypeError, ArithmeticError, RecursionError):
-        raise ValueError(f"expected a plain value at column {node.col_offset + 1}") from None
+def _number(node: ast.expr) -> float:
+    value = ast.literal_eval(node)
+    if type(value) not in (int, float):
+        raise TypeError
+    float(value)  # an integer may be too large to be one
+    return value
