@@ -1,0 +1,157 @@
+"""Results in files. A file holds every metric's numbers, and a description of the env and agents.
+
+It holds no rules and no code, so it opens without the user's game or agents, in any later release.
+"""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regretgym.runs import archive
+from regretgym.runs.result import Result, Trace
+
+_LIBRARIES = ("regretgym", "numpy", "numba")
+_PLAIN = (bool, int, float, str, type(None))
+
+
+class NotStoredError(ValueError, AttributeError):
+    """Something needs the env or the agents themselves."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(
+            f"a loaded result has no {name!r}: its file holds the metrics, and not the env or the "
+            "agents. Play the runs again, with the same seeds"
+        )
+
+
+class _Outline:
+    """Stands in for an object. It has its plain attributes, and prints as it did."""
+
+    def __init__(self, text: str, facts: Mapping[str, Any]) -> None:
+        self._text, self._facts = text, dict(facts)
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("_facts", ()):
+            raise NotStoredError(name)
+        return self._facts[name]
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+class StoredResult(Result):
+    """A result from a file. `versions` are those of the packages that played it."""
+
+    def __init__(self, fields: dict[str, Any], refusals: dict[str, str], versions: Any) -> None:
+        self._fields, self._refusals, self.versions = fields, refusals, versions
+        for name in ("setup", "agents", "seeds", "rounds"):
+            setattr(self, name, fields[name])
+
+    def _stored(self, name: str) -> Any:
+        if name in self._refusals:
+            raise ValueError(self._refusals[name])
+        if name not in self._fields:
+            raise NotStoredError(name)
+        return self._fields[name]
+
+
+_METRICS = [
+    name
+    for name, member in vars(Result).items()
+    if isinstance(member, property | functools.cached_property) and not name.startswith("_")
+]
+for _name in (*_METRICS, "scores"):
+    setattr(StoredResult, _name, property(functools.partial(StoredResult._stored, name=_name)))
+
+
+def save_result(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write to exactly this path. A file that is there stays whole until the new one is."""
+    fields = {"setup": _outline_setup(result.setup), "seeds": result.seeds, "rounds": result.rounds}
+    fields["agents"] = {seat: _Outline(repr(agent), {}) for seat, agent in result.agents.items()}
+    refusals = {}
+    for name in _METRICS:
+        try:
+            fields[name] = getattr(result, name)
+        except (ValueError, NotImplementedError) as error:  # as for what was not recorded
+            refusals[name] = str(error)
+    versions = getattr(result, "versions", None) or {
+        name: __import__(name).__version__ for name in _LIBRARIES
+    }
+    arrays: dict[str, Any] = {}
+    meta = {"versions": versions, "refusals": refusals, "fields": _pack(fields, "", arrays)}
+    with archive.replacing(Path(path)) as file:
+        archive.write(file, "result", meta, arrays)
+
+
+def load_result(path: str | os.PathLike[str]) -> StoredResult:
+    """What `Result.save` wrote. Nothing in the file is executed."""
+    meta, arrays = archive.read(path, "result")
+    try:
+        return StoredResult(_unpack(meta["fields"], arrays), meta["refusals"], meta["versions"])
+    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {type(error).__name__}: {error}") from None
+
+
+def _outline_setup(setup: Any) -> _Outline:
+    if isinstance(setup, _Outline):
+        return setup
+    problem = setup.problem
+    declared = {
+        name: value for cls in type(problem).__mro__[::-1] for name, value in vars(cls).items()
+    }
+    derived = {name: getattr(problem, name) for name in ("seats", "accounts", "slots", "offsets")}
+    facts = _plain(declared | vars(problem)) | derived | {"domains": _texts(problem.domains)}
+    parts = {name: _texts(getattr(setup, name)) for name in ("channels", "delays")}
+    parts["problem"] = _Outline(type(problem).__name__, facts)
+    return _Outline(setup.name, _plain(vars(setup)) | parts)
+
+
+def _plain(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: v for k, v in attributes.items() if isinstance(v, _PLAIN) and k[0] != "_"}
+
+
+def _texts(parts: Any) -> Any:
+    return tuple(_Outline(repr(part), {}) for part in parts)
+
+
+def _pack(value: Any, name: str, arrays: dict[str, Any]) -> Any:
+    """JSON in which each container says what it is. Arrays go into `arrays`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, _PLAIN):
+        return value
+    if isinstance(value, np.ndarray):
+        if value.dtype == object:  # seeds may be too large for any integer type
+            return {"integers": [int(each) for each in value]}
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, _Outline):
+        return {"outline": [value._text, _pack(value._facts, name, arrays)]}
+    if isinstance(value, Trace):
+        parts = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {"trace": _pack(parts, name, arrays)}
+    items = value.items() if isinstance(value, Mapping) else enumerate(value)
+    packed = {key: _pack(each, f"{name}/{key}".lstrip("/"), arrays) for key, each in items}
+    return {"dict": packed} if isinstance(value, Mapping) else {"tuple": list(packed.values())}
+
+
+def _unpack(value: Any, arrays: Mapping[str, Any]) -> Any:
+    match value:
+        case {"array": name}:
+            return arrays[name]
+        case {"integers": [*items]}:
+            return np.array([int(each) for each in items], dtype=object)
+        case {"dict": items}:
+            return {key: _unpack(each, arrays) for key, each in items.items()}
+        case {"tuple": [*items]}:
+            return tuple(_unpack(each, arrays) for each in items)
+        case {"outline": [text, facts]}:
+            return _Outline(str(text), _unpack(facts, arrays))
+        case {"trace": parts}:
+            return Trace(**_unpack(parts, arrays))
+    return value
