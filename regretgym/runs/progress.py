@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(name: str, rounds: int, wanted: bool | None) -> Iterator[Callable[[int], object]]:
+def progress_bar(
+    name: str, rounds: int, wanted: bool | None, unit: str = "rounds"
+) -> Iterator[Callable[[int], object]]:
     """Yields a function that counts rounds. Unless `wanted`, the bar waits for two seconds."""
     if (
         wanted is None
@@ -21,6 +23,6 @@ def progress_bar(name: str, rounds: int, wanted: bool | None) -> Iterator[Callab
 
     delay = 0 if wanted else 2
     with tqdm(
-        total=rounds, desc=name, unit=" rounds", unit_scale=True, delay=delay, leave=False
+        total=rounds, desc=name, unit=f" {unit}", unit_scale=True, delay=delay, leave=False
     ) as bar:
         yield bar.update

@@ -1,0 +1,73 @@
+"""Run a study file: a tournament or a sweep, with a report.
+
+Cells that the folder already holds are not played again, so the same command resumes a run.
+The exit status is 1 if any cell failed.
+
+Example: regretgym run examples/tournament.toml --out tournament
+"""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import Any
+
+from regretgym.cli.output import add_json, print_json, print_table
+
+_MOST_LISTED = 5
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("study", type=Path, help="a TOML file")
+    add("--out", type=Path, metavar="DIR", help="the folder (default: regretgym-STUDY)")
+    where = parser.add_mutually_exclusive_group().add_argument
+    where("--workers", type=int, metavar="N", help="local processes (default: one per core)")
+    where("--scheduler", metavar="ADDRESS", help="play the cells on this Dask cluster")
+    add("--check", action="store_true", help="only check the file, and count its cells")
+    add("--no-report", action="store_true", help="stop after results.csv")
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from regretgym.studies import read_study, run_study
+
+    study = read_study(args.study)
+    if args.check:
+        size = {
+            "agents": list(study.entrants),
+            "envs": [each.name for each in study.conditions],
+            "seeds": len(study.seeds),
+            "cells": study.cells,
+        }
+        if args.json:
+            print_json(size)
+        else:
+            print("\n".join(f"{name}: {value}" for name, value in size.items()))
+        return 0
+    out = args.out or Path(f"regretgym-{args.study.stem}")
+    results = run_study(
+        study, out, workers=args.workers, scheduler=args.scheduler, report=not args.no_report
+    )
+    status = show(results, args.json)
+    if not args.json:
+        print(f"Played {results.played:,} cells, and reused {results.reused:,}.")
+        print(f"Wrote {out / 'results.csv'}", *["and", out / "report.html"] * (not args.no_report))
+    return status
+
+
+def show(results: Any, as_json: bool) -> int:
+    """Print the leaderboard and the pairings without results, and return the exit status."""
+    if as_json:
+        print_json(vars(results) | {"folder": str(results.folder)})
+    elif results.leaderboard:
+        shown = [key for key in results.leaderboard[0] if not key.endswith(("_low", "_high"))]
+        rows = [{k: row[k] for k in shown if row[k] is not None} for row in results.leaderboard]
+        print_table(rows, "Leaderboard")
+    for status in ("skipped", "missing", "failed"):
+        listed = [each for each in results.absent if each["status"] == status]
+        for each in listed[:_MOST_LISTED]:
+            agents = " against ".join(filter(None, (each["agent"], each["opponent"])))
+            print(f"{status}: {agents} in {each['env']}: {each['reason']}", file=sys.stderr)
+        if (more := len(listed) - _MOST_LISTED) > 0:
+            print(f"{status}: {more:,} more pairings, listed in absent.csv", file=sys.stderr)
+    return 0 if results.complete else 1

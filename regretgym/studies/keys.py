@@ -1,0 +1,76 @@
+"""Reading the tables of a study, with errors that name the key."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from regretgym.core import checks
+
+MAX_NAME = 200
+MAX_COMBINATIONS = 10_000
+
+
+class StudyError(ValueError):
+    """A fault in a study, with the path of keys that leads to it."""
+
+    def __init__(self, key: str, reason: str) -> None:
+        super().__init__(key, reason)
+        self.key, self.reason = key, reason
+
+    def __str__(self) -> str:
+        return f"{self.key}: {self.reason}"
+
+
+@contextlib.contextmanager
+def at(key: str) -> Iterator[None]:
+    """Put `key` before the keys of any error."""
+    try:
+        yield
+    except StudyError as error:
+        raise StudyError(f"{key}.{error.key}", error.reason) from error.__cause__
+    except (ValueError, TypeError, OSError, ImportError) as error:
+        raise StudyError(key, str(error)) from None
+    except Exception as error:  # users' classes may raise anything
+        raise StudyError(key, f"{type(error).__name__}: {error}") from error
+
+
+def table(value: Any, keys: Collection[str] | None = None) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise ValueError(f"expected a table, not {brief(value)}")
+    for key in value if keys is not None else ():
+        checks.choice("key", key, keys or ())
+    return value
+
+
+def several(value: Any) -> list[Any]:
+    """A list of values, from a list or from one."""
+    if not isinstance(value, list | tuple | range) and not getattr(value, "ndim", 0):
+        return [value]
+    checks.integer("the number of entries", len(value), 1, checks.MAX_SEEDS)
+    return value.tolist() if hasattr(value, "tolist") else list(value)
+
+
+def grid(axes: Any) -> list[dict[str, Any]]:
+    """Every combination of one value per key."""
+    values = {}
+    for key, listed in table(axes).items():
+        with at(key):
+            values[key] = several(listed)
+    count = math.prod(map(len, values.values()))
+    checks.integer("the number of combinations", count, 1, MAX_COMBINATIONS)
+    return [dict(zip(values, each, strict=True)) for each in itertools.product(*values.values())]
+
+
+def name(value: Any) -> str:
+    if not isinstance(value, str) or not value.strip() or not value.isprintable():
+        raise ValueError(f"a name must be one line of text, not {brief(value)}")
+    if len(value.strip()) > MAX_NAME:
+        raise ValueError(f"{brief(value)} is too long for a name: give a shorter `name`")
+    return value.strip()
+
+
+def brief(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
