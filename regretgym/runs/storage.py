@@ -52,6 +52,12 @@ class StoredResult(Result):
         for name in ("setup", "agents", "seeds", "rounds"):
             setattr(self, name, fields[name])
 
+    def bound(self, *args: Any, **options: Any) -> Any:
+        raise NotStoredError("bound")
+
+    def dependencies(self, *args: Any, **options: Any) -> Any:
+        raise NotStoredError("dependencies")
+
     def _stored(self, name: str) -> Any:
         if name in self._refusals:
             raise ValueError(self._refusals[name])
