@@ -2,6 +2,20 @@
 
 from regretgym.games.bilinear import Bilinear
 from regretgym.games.cournot import Cournot
+from regretgym.games.gan import CovarianceGAN
+from regretgym.games.gpu_market import GPUMarket
+from regretgym.games.kelly import Kelly
 from regretgym.games.matrix import Matrix
+from regretgym.games.quadratic import Quadratic
+from regretgym.games.routing import Routing
 
-__all__ = ["Bilinear", "Cournot", "Matrix"]
+__all__ = [
+    "Bilinear",
+    "Cournot",
+    "CovarianceGAN",
+    "GPUMarket",
+    "Kelly",
+    "Matrix",
+    "Quadratic",
+    "Routing",
+]

@@ -1,17 +1,21 @@
 """What every game provides."""
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import Stack, Vec, kernel
-from regretgym.core.random import Batch
+from regretgym.compiled import Stack, Vec, kernel, linear_map, shared, zeros
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.random import Batch, Random
 from regretgym.problems.problem import Array, Problem, dot
 from regretgym.problems.stage import Oracle, accumulate
 from regretgym.problems.staging import make_stage
+from regretgym.sets import Box, Set, Unconstrained
 
 G = TypeVar("G", bound="Game")
 
@@ -45,6 +49,27 @@ class Game(Problem):
     shared = False
     monotone = False  # <V(x) - V(y), x - y> ≥ 0 for all joint actions
     zero_sum = False
+    payoff_scale = 1.0
+    weights: Array | None = None  # per seat: factors on the losses that make the game monotone
+
+    def __init__(self, payoff_scale: float = 1.0, randomize: bool = False) -> None:
+        self.payoff_scale = checks.number(
+            "payoff_scale", checks.positive("payoff_scale", payoff_scale), 1e-30, 1e30
+        )
+        self.randomize = checks.flag("randomize", randomize)
+
+    def instance(self, **parameters: Any) -> Self:
+        """A fixed game with these parameters, and this one's action sets, start and bounds."""
+        game = copy.copy(self)
+        vars(game).update(parameters, randomize=False, starts=self.starts)
+        return game
+
+    def minibatch(self, oracle: Any, batch: Batch, random: Random, size: int) -> Oracle:
+        """An oracle whose `reveal` draws samples, and whose `evaluate` estimates from them."""
+        raise IncompatibleError(
+            f"{type(self).__name__} has no data to sample. Minibatch serves CovarianceGAN and "
+            "Matrix; for a game that is a mean of others, use SampledTerm"
+        )
 
     @property
     def slots(self) -> int:  # type: ignore[override]
@@ -52,10 +77,18 @@ class Game(Problem):
 
     def split(self, stacked: Array) -> list[Array]:
         """Each seat's part of stacked actions or gradients."""
-        return [stacked[..., a:b] for a, b in zip(self.offsets, self.offsets[1:], strict=False)]
+        return [stacked[..., self.own(seat)] for seat in range(self.slots)]
+
+    def own(self, seat: int) -> slice:
+        """Where a seat's coordinates lie among the stacked ones."""
+        return slice(self.offsets[seat], self.offsets[seat + 1])
 
     def evaluate(self, joint: ArrayLike) -> tuple[Array, Array]:
         """Each seat's loss, and the stacked gradients, at stacked actions (the last axis)."""
+        return self._through("evaluate_each", joint)
+
+    def _through(self, method: str, joint: ArrayLike) -> tuple[Array, Array]:
+        """Run a method of the oracle that gives a number per seat and one per coordinate."""
         joint, size = np.asarray(joint, dtype=np.float64), self.offsets[-1]
         if joint.shape[-1:] != (size,):
             raise ValueError(f"a joint action has {size} coordinates: got the shape {joint.shape}")
@@ -66,8 +99,7 @@ class Game(Problem):
         blocks = -(-len(flat) // batch.lanes)
         x = np.resize(flat, (blocks, batch.lanes, size)).transpose(0, 2, 1).copy()
         loss, gradient = batch.zeros(blocks, self.slots), np.zeros_like(x)
-        oracle: Any = self.oracle([self], make_stage(self, batch), batch)
-        oracle.evaluate_each(x, loss, gradient)
+        getattr(self.oracle([self], make_stage(self, batch), batch), method)(x, loss, gradient)
 
         def unpack(blocks: Array) -> Array:
             rows = blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[: len(flat)]
@@ -77,7 +109,7 @@ class Game(Problem):
 
     def linear_gain(self, seat: int, joint: Array, gradient: Array) -> Array:
         """What a best reply would save if the seat's loss were linear: a bound on `gain`."""
-        own = slice(self.offsets[seat], self.offsets[seat + 1])
+        own = self.own(seat)
         x, g = joint[..., own], gradient[..., own]
         best = dot(g, x - self.comparators(seat).best_linear(g))
         if self.domains[seat].bounded or self.restricted(seat) or not self.convex:
@@ -87,15 +119,15 @@ class Game(Problem):
     def best_reply(self, seat: int, joint: Array, gradient: Array) -> Array:
         """The seat's best reply to stacked actions, given the stacked gradients there."""
         if self.curvature is None:
-            raise NotImplementedError
-        own = slice(self.offsets[seat], self.offsets[seat + 1])
+            raise IncompatibleError(f"best replies in {type(self).__name__} cannot be certified")
+        own = self.own(seat)
         if c := self.curvature[seat]:
             return self.domains[seat].project(joint[..., own] - gradient[..., own] / c)
         return self.comparators(seat).best_linear(gradient[..., own])
 
     def gain(self, seat: int, joint: Array, gradient: Array) -> Array:
         """What the seat would save by a best reply."""
-        own = slice(self.offsets[seat], self.offsets[seat + 1])
+        own = self.own(seat)
         reply = self.best_reply(seat, joint, gradient)
         if self.curvature is not None:
             step = joint[..., own] - reply
@@ -127,11 +159,11 @@ class Game(Problem):
     def starts(self) -> tuple[Array, ...]:
         """The centres, or points beside them where the centres are already an equilibrium."""
         centres = tuple(domain.middle for domain in self.domains)
-        if self.randomize:
-            return centres
+        nominal = copy.copy(self)
+        nominal.randomize = False
         others = tuple(domain.off_centre(seat) for seat, domain in enumerate(self.domains))
         points = np.array([np.concatenate(centres), np.concatenate(others)])
-        gradients = self.evaluate(points)[1]
+        gradients = nominal.evaluate(points)[1]
         replies = [self.comparators(i).best_linear(g) for i, g in enumerate(self.split(gradients))]
         at_centre, beside = dot(gradients, points - np.concatenate(replies, axis=-1))
         return others if at_centre <= 1e-12 * beside else centres
@@ -144,3 +176,58 @@ def per_lane(instances: Sequence[G], batch: Batch, parameter: Callable[[G], Arra
     array[...] = values
     array.flags.writeable = False
     return array
+
+
+def cubes(bounds: Any, dims: Sequence[int]) -> tuple[Set, ...]:
+    """An action set per dimension, from (low, high) for every coordinate or from None."""
+    if bounds is None:
+        return tuple(Unconstrained(dim) for dim in dims)
+    if np.shape(bounds) != (2,):
+        raise ValueError(f"bounds must be (low, high) or None, not {bounds!r}")
+    low, high = checks.array("bounds", bounds, 1).tolist()
+    return tuple(Box(low, high, dim) for dim in dims)
+
+
+def norm_bound(matrix: Array) -> float:
+    """‖A‖₂ or, where a decomposition would be slow, a bound on it."""
+    if min(matrix.shape) <= 128:
+        return float(np.linalg.norm(matrix, 2))
+    magnitudes = np.abs(matrix)
+    crosswise = np.sqrt(magnitudes.sum(0).max() * magnitudes.sum(1).max())
+    return float(min(np.linalg.norm(matrix), crosswise))
+
+
+def amounts(name: str, value: Any, size: int, zero: bool = False) -> Array:
+    """`size` positive numbers (with `zero`, non-negative ones), from as many or from one."""
+    values = checks.vector(name, value, size)
+    if not (zero and values.min() == 0):
+        checks.positive(name, values.min())
+    return values
+
+
+def count_of(given: Any, default: int, **lists: Any) -> Any:
+    """How many there are: as stated, else as many as the first list holds, else the default."""
+    arrays = [checks.array(name, each, (0, 1)) for name, each in lists.items() if each is not None]
+    sizes = [len(each) for each in arrays if each.ndim]
+    return (sizes or [default])[0] if given is None else given
+
+
+def definite(name: str, value: Any) -> Array:
+    """A symmetric, positive definite matrix."""
+    matrix = checks.array(name, value, 2)
+    square = matrix.shape[0] == matrix.shape[1]
+    if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
+        raise ValueError(f"{name} must be a symmetric matrix")
+    values = np.linalg.eigvalsh(matrix)
+    if values[0] <= 1e-14 * abs(values[-1]):
+        raise ValueError(f"{name} must be positive definite: it has the eigenvalue {values[0]:g}")
+    return shared((matrix + matrix.T) / 2)
+
+
+def times(matrix: Array, vectors: Array) -> Array:
+    """A matrix applied along the last axis, with the same rounding for any batch."""
+    flat = vectors.reshape(-1, matrix.shape[1])
+    out = zeros(len(matrix), len(flat))
+    if len(flat):
+        linear_map([matrix], len(flat)).apply(out, flat.T.copy())
+    return out.T.reshape(*vectors.shape[:-1], len(matrix))

@@ -6,13 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import LinearMap, Vec, kernel, linear_map, total
+from regretgym.compiled import LinearMap, Vec, kernel, linear_map, shared, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.games.base import Game, GameOracle
+from regretgym.games.base import Game, GameOracle, cubes, norm_bound
 from regretgym.problems.problem import typical
 from regretgym.problems.stage import Oracle, Stage, rows
-from regretgym.sets import Box, Unconstrained
 
 
 class BilinearOracle(GameOracle):
@@ -33,11 +32,17 @@ class BilinearOracle(GameOracle):
 class Bilinear(Game):
     """Player 0 loses x'Ay, and player 1 wins it.
 
+    Convex, monotone and zero-sum. Play starts at the centres, or beside them where they are
+    an equilibrium.
+
     Args:
         matrix: A.
         bounds: (low, high) for every coordinate, or None for no constraint.
         comparator_radius: with no constraint, regret and gap compare with the actions within
             this distance of the equilibrium, which is the origin.
+        payoff_scale: multiplies every payoff.
+        randomize: each episode draws every entry with a random sign, and a size from a quarter
+            of the largest given entry up to all of it.
     """
 
     monotone = zero_sum = True
@@ -48,25 +53,28 @@ class Bilinear(Game):
         matrix: ArrayLike = ((1.0,),),
         bounds: Any = (-4.0, 8.0),
         comparator_radius: float = 1.0,
+        payoff_scale: float = 1.0,
+        randomize: bool = False,
     ) -> None:
-        self.matrix = checks.array("matrix", matrix, 2)
+        super().__init__(payoff_scale, randomize)
+        self.matrix = shared(self.payoff_scale * checks.array("matrix", matrix, 2))
         self.comparator_radius = checks.positive("comparator_radius", comparator_radius)
-        magnitudes, size = np.abs(self.matrix), 1.0
-        # ‖A‖₂ is at most both of these, which unlike it cost no decomposition.
-        crosswise = np.sqrt(magnitudes.sum(0).max() * magnitudes.sum(1).max())
-        self.lipschitz = float(min(np.linalg.norm(self.matrix), crosswise))
-        if bounds is None:
-            self.domains = tuple(Unconstrained(dim) for dim in self.matrix.shape)
-        else:
-            if np.shape(bounds) != (2,):
-                raise ValueError(f"bounds must be (low, high) or None, not {bounds!r}")
-            low, high = checks.array("bounds", bounds, 1).tolist()
-            self.domains = tuple(Box(low, high, dim) for dim in self.matrix.shape)
-            size = max(-low, high)
-            self.gradient_bound = self.lipschitz * size * max(self.matrix.shape) ** 0.5
-        widest = max(np.linalg.norm(self.matrix, axis=axis).max() for axis in (0, 1))
+        self.domains = cubes(bounds, self.matrix.shape)
+        worst = self.matrix
+        if randomize:
+            worst = np.full_like(worst, np.abs(worst).max())
+        self.lipschitz, size = norm_bound(worst), 1.0
+        if bounds is not None:
+            size = float(np.abs(self.domains[0].extent).max())
+            self.gradient_bound = self.lipschitz * size * max(worst.shape) ** 0.5
+        widest = max(np.linalg.norm(worst, axis=axis).max() for axis in (0, 1))
         self.gradient_scale = typical(widest * size)
-        self.loss_scale = typical(np.linalg.norm(self.matrix) * size**2 / 4)
+        self.loss_scale = typical(np.linalg.norm(worst) * size**2 / 4)
+
+    def draw(self, rng: np.random.Generator) -> Self:
+        shape = self.matrix.shape
+        entries = rng.choice([-1, 1], shape) * rng.uniform(0.25, 1, shape)
+        return self.instance(matrix=shared(np.abs(self.matrix).max() * entries))
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         first = linear_map([each.matrix for each in instances], batch.lanes)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import Row, Vec, kernel, total
+from regretgym.compiled import Vec, kernel, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.games.base import Game, GameOracle, per_lane
@@ -17,7 +17,7 @@ from regretgym.sets import Box
 
 class _Market(GameOracle):
     margins: Vec  # intercept - cost
-    slope: Row
+    slope: float
 
     @kernel
     def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
@@ -29,6 +29,8 @@ class _Market(GameOracle):
 class Cournot(Game):
     """Firm i picks a quantity q_i, and earns q_i (intercept - slope · Σq - cost_i).
 
+    Convex and strongly monotone, so the equilibrium is unique. Play starts at half capacity.
+
     Args:
         intercept: the price at zero supply.
         slope: the fall in price per unit supplied.
@@ -36,6 +38,9 @@ class Cournot(Game):
         capacity: the largest quantity, for all firms or for each. The default is 5/9 of the
             supply at which the price falls to the lowest cost. With the other defaults that
             is 50, whose half is neither the Nash quantity (30) nor the Stackelberg one (45).
+        payoff_scale: multiplies every payoff.
+        randomize: each episode moves each firm's cost by up to a tenth of the best margin
+            (intercept - lowest cost), and the intercept by as much.
     """
 
     monotone = True
@@ -46,28 +51,35 @@ class Cournot(Game):
         slope: float = 1.0,
         costs: ArrayLike = (10.0, 10.0),
         capacity: ArrayLike | None = None,
+        payoff_scale: float = 1.0,
+        randomize: bool = False,
     ) -> None:
+        super().__init__(payoff_scale, randomize)
         self.intercept = checks.number("intercept", intercept)
         self.slope = checks.positive("slope", slope)
         self.costs = checks.array("costs", costs, 1)
-        firms, margins = (
-            check_seats(len(self.costs), "the number of costs"),
-            self.intercept - self.costs,
-        )
+        firms = check_seats(len(self.costs), "the number of costs")
+        margins = self.intercept - self.costs
         if capacity is None:
             if margins.max() <= 0:
                 raise ValueError("no cost is below the intercept, so no firm can make a profit")
             capacity = 5 * margins.max() / (9 * self.slope)
         self.capacity = checks.vector("capacity", capacity, firms)
         self.domains = tuple(Box(0.0, checks.positive("capacity", c)) for c in self.capacity)
-        self.curvature = (2 * self.slope,) * firms
+        self._spread = abs(margins.max()) / 10 if randomize else 0.0
+        scale, slope = self.payoff_scale, self.payoff_scale * self.slope
+        self.curvature = (2 * slope,) * firms
         flooded = self.slope * (self.capacity.sum() + self.capacity) - margins
-        self.gradient_bound = float(np.abs([margins, flooded]).max())
-        self.lipschitz = self.slope * (firms + 3) ** 0.5
-        self.gradient_scale = typical(np.abs(margins).max())
-        self.loss_scale = typical((margins.max() / (firms + 1)) ** 2 / self.slope)
+        self.gradient_bound = scale * float(np.abs([margins, flooded]).max() + 2 * self._spread)
+        self.lipschitz = slope * (firms + 3) ** 0.5
+        self.gradient_scale = scale * typical(np.abs(margins).max())
+        self.loss_scale = scale * typical((margins.max() / (firms + 1)) ** 2 / self.slope)
+
+    def draw(self, rng: np.random.Generator) -> Self:
+        moves = self._spread * rng.uniform(-1, 1, 1 + len(self.costs))
+        return self.instance(intercept=self.intercept + moves[0], costs=self.costs + moves[1:])
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
-        margins = per_lane(instances, batch, lambda game: game.intercept - game.costs)
-        slope = per_lane(instances, batch, lambda game: game.slope)
-        return _Market(batch.lanes, stage=stage, margins=margins, slope=slope)
+        scale = self.payoff_scale
+        margins = per_lane(instances, batch, lambda game: scale * (game.intercept - game.costs))
+        return _Market(batch.lanes, stage=stage, margins=margins, slope=scale * self.slope)

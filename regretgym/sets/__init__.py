@@ -3,7 +3,8 @@
 from regretgym.sets.ball import Ball
 from regretgym.sets.base import Set
 from regretgym.sets.box import Box
+from regretgym.sets.budget import Budget
 from regretgym.sets.simplex import Simplex
 from regretgym.sets.unconstrained import Unconstrained
 
-__all__ = ["Ball", "Box", "Set", "Simplex", "Unconstrained"]
+__all__ = ["Ball", "Box", "Budget", "Set", "Simplex", "Unconstrained"]

@@ -19,20 +19,40 @@ from regretgym.sets.base import Array, Region, Set
 
 
 @inline
+def _newton(x: Vec, mass: float, level: Row) -> Row:
+    return (total(where(x > level, x, 0)) - mass) / total(x > level)
+
+
+@inline
+def lower_to_mass(x: Vec, mass: float, level: Row, found: Row) -> None:
+    """Find the level at which max(x - level, 0) sums to `mass`, from a `level` at or below it.
+
+    Michelot's iteration is Newton's method on the level, which then only rises.
+    """
+    found[:] = _newton(x, mass, level)
+    while anywhere(found > level):
+        level[:] = maximum(level, found)
+        found[:] = _newton(x, mass, level)
+
+
+@inline
+def give_to_least(g: Vec, mass: float, least: Row) -> None:
+    """Replace g by `mass` at its first entry that equals `least`, and by 0 elsewhere."""
+    for i in range(len(g)):
+        g[i] = mass * (g[i] == least)
+        least[:] = where(g[i] > 0, np.nan, least)
+
+
+@inline
 def project_to_simplex(x: Vec, mass: float, level: Row, better: Row) -> None:
     """x = max(x - level, 0), with the level at which that sums to `mass`.
 
-    Michelot's iteration is Newton's method on the level. One step from anywhere lands at or
-    below the answer, and from there it rises. So the last call's level is a safe start.
+    One Newton step from anywhere lands at or below it, so the last call's level is a safe start.
     """
     x -= largest(x)  # makes the sums exact enough for inputs of any size
     level[:] = where(level < 0, level, -mass)
-    newton = (total(where(x > level, x, 0)) - mass) / total(x > level)
-    level[:] = maximum(newton, -mass)
-    better[:] = newton
-    while anywhere(better > level):
-        level[:] = maximum(level, better)
-        better[:] = newton
+    level[:] = maximum(_newton(x, mass, level), -mass)
+    lower_to_mass(x, mass, level, better)
     x[:] = maximum(x - better, 0)
 
 
@@ -47,11 +67,8 @@ class _Simplex(Region):
 
     @kernel
     def minimize(self, g: Vec) -> None:
-        least = self.scratch
-        least[:] = smallest(g)
-        for i in range(len(g)):  # the first of equals takes it all
-            g[i] = self.mass * (g[i] == least)
-            least[:] = where(g[i] > 0, np.nan, least)
+        self.scratch[:] = smallest(g)
+        give_to_least(g, self.mass, self.scratch)
 
 
 class Simplex(Set):
@@ -79,5 +96,6 @@ class Simplex(Set):
         return float(np.linalg.norm(self.best_linear(point) - point))
 
     def off_centre(self, seat: int) -> Array:
-        weights = np.roll(np.arange(self.dim, 0, -1.0), seat)
+        # No two seats are alike, or play could keep to a symmetric path that is unstable.
+        weights = np.roll(np.arange(self.dim, 0, -1.0), seat) + seat // 2
         return self.total * weights / weights.sum()

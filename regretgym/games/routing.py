@@ -1,0 +1,183 @@
+"""Splittable congestion on a network."""
+
+import collections
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regretgym.compiled import Ints, Vec, kernel, shared, total
+from regretgym.core import checks
+from regretgym.core.random import Batch
+from regretgym.games.base import Game, GameOracle, amounts, count_of, norm_bound, per_lane, times
+from regretgym.games.roads import BRAESS, MAX_PATHS, Network
+from regretgym.games.simplex_programs import minimize_on_simplex
+from regretgym.problems.problem import Array, Tally, check_seats, dot, typical
+from regretgym.problems.stage import Oracle, Stage
+from regretgym.sets import Simplex
+
+
+class _Traffic(GameOracle):
+    slopes: Vec
+    intercepts: Vec
+    ends: Ints  # path p has the links links[ends[p]:ends[p + 1]]
+    links: Ints
+    latency: Vec
+    own: Vec
+
+    @kernel
+    def carry(self, x: Vec, first: int, last: int, load: Vec) -> None:
+        """What these paths put on each link."""
+        load[:] = 0
+        for path in range(first, last):
+            for at in range(self.ends[path], self.ends[path + 1]):
+                load[self.links[at]] += x[path]
+
+    @kernel
+    def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
+        offsets, latency, own = self.stage.offsets, self.latency, self.own
+        self.carry(x, 0, len(x), latency)
+        latency[:] = self.slopes * latency + self.intercepts
+        gradient[:] = 0
+        for seat in range(len(loss)):
+            self.carry(x, offsets[seat], offsets[seat + 1], own)
+            loss[seat] = total(own * latency)
+            own[:] = latency + self.slopes * own  # each link's marginal cost to this seat
+            for path in range(offsets[seat], offsets[seat + 1]):
+                for at in range(self.ends[path], self.ends[path + 1]):
+                    gradient[path] += own[self.links[at]]
+
+    @kernel
+    def remember(self, x: Vec, statistics: Vec, history: Vec) -> None:
+        statistics += x
+
+
+class Routing(Game):
+    """Each player splits its demand over the paths of its trip, and loses its total travel time.
+
+    A link under the load x takes slope · x + intercept per unit. `paths[i]` lists player i's
+    paths as their nodes, in the order of its coordinates. Convex and monotone. Play starts at
+    even splits, or beside them where they are an equilibrium.
+
+    Args:
+        graph: a NetworkX graph of any kind, whose edges have a `slope`, an `intercept` or both
+            (a missing one is 0); or a list of directed links (from, to, slope, intercept).
+            Both directions of an undirected edge share its load. The default is Braess's
+            network, whose bridge makes everyone worse off.
+        trips: (source, target) for all players, or one for each. The default is ("s", "t").
+        demands: for all players or for each. By default they share 6 units equally.
+        players: their number, where no list fixes it. The default is 3.
+        paths: keep only so many of each trip's paths: the quickest on an empty network.
+        payoff_scale: multiplies every payoff.
+        randomize: each episode multiplies each slope and intercept by a factor from 0.5 to 1.5.
+    """
+
+    monotone = True
+
+    def __init__(
+        self,
+        graph: Any = None,
+        trips: Any = ("s", "t"),
+        demands: ArrayLike | None = None,
+        players: int | None = None,
+        paths: int | None = None,
+        payoff_scale: float = 1.0,
+        randomize: bool = False,
+    ) -> None:
+        super().__init__(payoff_scale, randomize)
+        network = Network(BRAESS if graph is None else graph)
+        trips = network.read_trips(trips)
+        default = len(trips) if len(trips) > 1 else 3
+        count = check_seats(count_of(players, default, demands=demands), "players")
+        if len(trips) not in (1, count):
+            raise ValueError(f"trips lists {len(trips)} trips for {count} players")
+        self.trips = trips * (count // len(trips))
+        self.demands = amounts("demands", 6 / count if demands is None else demands, count)
+        most = None if paths is None else checks.integer("paths", paths, 1, MAX_PATHS)
+        routes = {trip: network.routes(*trip, most) for trip in dict.fromkeys(trips)}
+        self.paths = [[nodes for nodes, _ in routes[trip]] for trip in self.trips]
+        self.domains = tuple(map(Simplex, map(len, self.paths), self.demands))
+        self.statistics = int(self.offsets[-1])
+
+        used = sorted({link for found in routes.values() for _, way in found for link in way})
+        self.slopes, self.intercepts = shared(self.payoff_scale * network.costs[used].T)
+        self._incidence = {  # [link, path]
+            trip: np.array([np.isin(used, way) for _, way in found], float).T
+            for trip, found in routes.items()
+        }
+        ways = [np.flatnonzero(path) for trip in self.trips for path in self._incidence[trip].T]
+        self._ends = shared(np.cumsum([0, *map(len, ways)]), np.int64)
+        self._links = shared(np.concatenate(ways), np.int64)
+        self._declare_bounds(1.5 if randomize else 1.0)
+
+    def _declare_bounds(self, growth: float) -> None:
+        travellers, slopes = collections.Counter(self.trips), growth * self.slopes
+        tours = [self._incidence[trip] for trip in self.trips]
+        heaviest = sum(
+            demand * tour.any(axis=1) for demand, tour in zip(self.demands, tours, strict=True)
+        )
+        marginal = slopes * (heaviest + self.demands.max()) + growth * self.intercepts
+        self.gradient_bound = max(
+            float(np.linalg.norm(marginal @ tour)) for tour in self._incidence.values()
+        )
+        self.lipschitz = max(
+            norm_bound(
+                (tour.T * slopes)
+                @ np.hstack(
+                    [
+                        (n + 3 * (trip == other)) ** 0.5 * self._incidence[other]
+                        for other, n in travellers.items()
+                    ]
+                )
+            )
+            for trip, tour in self._incidence.items()
+        )
+        even = sum(
+            demand * tour.mean(axis=1) for demand, tour in zip(self.demands, tours, strict=True)
+        )
+        latency = self.slopes * even + self.intercepts
+        self.gradient_scale = typical(
+            max((latency @ tour).max() for tour in self._incidence.values())
+        )
+        self.loss_scale = self.gradient_scale * float(self.demands.max())
+
+    def draw(self, rng: np.random.Generator) -> Self:
+        factors = rng.uniform(0.5, 1.5, (2, len(self.slopes)))
+        return self.instance(
+            slopes=self.slopes * factors[0], intercepts=self.intercepts * factors[1]
+        )
+
+    def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
+        return _Traffic(
+            batch.lanes,
+            stage=stage,
+            slopes=per_lane(instances, batch, lambda game: game.slopes),
+            intercepts=per_lane(instances, batch, lambda game: game.intercepts),
+            ends=self._ends,
+            links=self._links,
+            latency=batch.zeros(len(self.slopes)),
+            own=batch.zeros(len(self.slopes)),
+        )
+
+    def _hessian(self, seat: int) -> Array:
+        tour = self._incidence[self.trips[seat]]
+        return 2 * (tour.T * self.slopes) @ tour
+
+    def best_reply(self, seat: int, joint: Array, gradient: Array) -> Array:
+        hessian, own = self._hessian(seat), self.own(seat)
+        linear = gradient[..., own] - times(hessian, joint[..., own])
+        return minimize_on_simplex(hessian, linear, self.demands[seat])
+
+    def gain(self, seat: int, joint: Array, gradient: Array) -> Array:
+        g = gradient[..., self.own(seat)]
+        step = joint[..., self.own(seat)] - self.best_reply(seat, joint, gradient)
+        g = g - g.min(axis=-1, keepdims=True)  # a cost that all paths share only adds rounding
+        return dot(step, g - times(self._hessian(seat), step) / 2)
+
+    def hindsight(self, account: int, tally: Tally) -> tuple[Array, Array]:
+        """The mean loss of a fixed split u is u'Hu/2 + <q, u>, with q the mean of g - Hx."""
+        hessian, count = self._hessian(account), np.maximum(tally.count, 1)[..., None]
+        linear = (tally.pull - times(hessian, tally.statistics[..., self.own(account)])) / count
+        best = minimize_on_simplex(hessian, linear, self.demands[account])
+        return tally.loss - tally.count * dot(best, linear + times(hessian, best) / 2), best

@@ -1,0 +1,99 @@
+"""Convex quadratic programs over a simplex, solved to rounding."""
+
+import numpy as np
+
+from regretgym.compiled import Floats, Floats2, Record, inline, kernel, shared
+from regretgym.problems.problem import Array
+
+_TOLERANCE = 1e-14  # on the spread of the marginal costs in use, as a share of their size
+_WORK = 2_000_000  # cubed coordinates per call, so that Ctrl-C is seen
+
+
+@inline
+def _descend(hessian: Floats2, linear: Floats, x: Floats, g: Floats, way: Floats) -> bool:
+    """Polyak's method: conjugate gradients on the face in use, restarted when the face changes.
+
+    It ends when no coordinate is cheaper than the dearest in use, which proves optimality.
+    """
+    n, before, steps = len(x), 0.0, 0
+    for _ in range(1000 + 200 * n):
+        size, used, mean, cheapest = 0.0, 0, 0.0, 0
+        lowest, highest = np.inf, -np.inf  # among those in use
+        for i in range(n):
+            g[i] = linear[i]
+            for j in range(n):
+                g[i] += hessian[i, j] * x[j]
+            if g[i] < g[cheapest]:
+                cheapest = i
+            if x[i] > 0:
+                size = max(size, abs(linear[i]) + abs(g[i] - linear[i]))
+                lowest, highest = min(lowest, g[i]), max(highest, g[i])
+                used, mean = used + 1, mean + g[i]
+        if not highest - g[cheapest] > _TOLERANCE * size * used:
+            return True
+        entering = -1
+        if highest - lowest <= 1e-3 * (lowest - g[cheapest]) + _TOLERANCE * size * used / 2:
+            entering, used, mean, steps = cheapest, used + 1, mean + g[cheapest], 0
+        square, drift = 0.0, 0.0
+        for i in range(n):
+            g[i] = g[i] - mean / used if x[i] > 0 or i == entering else 0.0
+            square += g[i] ** 2
+        for i in range(n):
+            way[i] = (square / before * way[i] if steps else 0.0) - g[i]
+            drift += way[i] / used
+        for i in range(n):
+            if x[i] > 0 or i == entering:
+                way[i] -= drift  # keeps the total, whatever the rounding
+        fall, bend, room, blocking = 0.0, 0.0, np.inf, 0
+        for i in range(n):
+            fall -= g[i] * way[i]
+            for j in range(n):
+                bend += way[i] * hessian[i, j] * way[j]
+            if way[i] < 0 and -x[i] / way[i] < room:
+                room, blocking = -x[i] / way[i], i
+        if not fall > 0:
+            steps = 0
+            continue
+        length = min(fall / bend, room) if bend > 0 else room
+        for i in range(n):
+            x[i] = max(x[i] + length * way[i], 0.0)
+        before, steps = square, (steps + 1) % (4 * used)
+        if length == room:
+            x[blocking], steps = 0.0, 0
+    return False
+
+
+class _Programs(Record):
+    hessian: Floats2
+    linear: Floats2  # these two have a row per program
+    x: Floats2
+    scratch: Floats2
+
+    @kernel
+    def solve(self, first: int, last: int) -> bool:
+        for row in range(first, last):
+            if not _descend(
+                self.hessian, self.linear[row], self.x[row], self.scratch[0], self.scratch[1]
+            ):
+                return False
+        return True
+
+
+def minimize_on_simplex(hessian: Array, linear: Array, mass: float) -> Array:
+    """argmin x'Hx/2 + <q, x> over x ≥ 0 with Σx = mass, for each q along the last axis."""
+    size = len(hessian)
+    unit = max(mass * np.abs(hessian).max(), 1e-100)
+    flat = linear.reshape(-1, size) / unit
+    x = np.eye(size)[flat.argmin(axis=1)]
+    programs = _Programs(
+        1,
+        hessian=shared(hessian * (mass / unit)),
+        linear=shared(flat),
+        x=x,
+        scratch=np.zeros((2, size)),
+    )
+    chunk = max(1, _WORK // size**3)
+    for first in range(0, len(x), chunk):
+        if not programs.solve(first, min(first + chunk, len(x))):
+            raise ArithmeticError("a best reply could not be certified: the slopes differ too much")
+    return (mass * x / x.sum(axis=1, keepdims=True)).reshape(linear.shape)

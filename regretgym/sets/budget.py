@@ -1,0 +1,58 @@
+"""Non-negative amounts under a common budget."""
+
+import numpy as np
+
+from regretgym.compiled import Row, Vec, anywhere, kernel, largest, maximum, smallest, total, where
+from regretgym.core import checks
+from regretgym.sets.base import Array, Region, Set
+from regretgym.sets.simplex import give_to_least, lower_to_mass
+
+
+class _Budget(Region):
+    mass: float
+    level: Row
+    scratch: Row
+
+    @kernel
+    def project(self, x: Vec) -> None:
+        x[:] = maximum(x, 0)
+        if anywhere(total(x) > self.mass):
+            top = self.scratch
+            top[:] = largest(x)
+            self.level[:] = where(top > self.mass, -self.mass, 0)
+            x -= where(top > self.mass, top, 0)  # makes the sums exact enough for any size
+            lower_to_mass(x, self.mass, self.level, self.scratch)
+            x[:] = maximum(x - maximum(self.scratch, self.level), 0)
+
+    @kernel
+    def minimize(self, g: Vec) -> None:
+        least = self.scratch
+        least[:] = smallest(g)
+        least[:] = where(least <= 0, least, np.nan)
+        give_to_least(g, self.mass, least)
+
+
+class Budget(Set):
+    """Non-negative amounts on `dim` coordinates that sum to at most `total`."""
+
+    dim: int
+    total: float = 1.0
+
+    def validate(self) -> None:
+        dim = checks.integer("dim", self.dim, 1, checks.MAX_DIMENSION)
+        self._set(dim=dim, total=checks.positive("total", self.total))
+
+    def region(self, lanes: int) -> Region:
+        return _Budget(lanes, mass=self.total)
+
+    @property
+    def middle(self) -> Array:
+        return np.full(self.dim, self.total / (self.dim + 1))
+
+    @property
+    def extent(self) -> tuple[Array, Array]:
+        return np.zeros(self.dim), np.full(self.dim, self.total)
+
+    def reach(self, point: Array) -> float:
+        corner = point - self.total * (np.arange(self.dim) == point.argmin())
+        return float(max(np.linalg.norm(corner), np.linalg.norm(point)))
