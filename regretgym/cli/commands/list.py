@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_json(parser)
 
 
-def run(args: argparse.Namespace) -> None:
+def catalogue() -> dict[str, list[dict[str, Any]]]:
     groups = {"envs": [_describe(name, cls) for name, cls in PROBLEMS.items()]}
     for module in (learners, adversaries, wrappers, delays, schedules, streams, rates, sets):
         members = {name: getattr(module, name) for name in module.__all__}
@@ -22,6 +22,11 @@ def run(args: argparse.Namespace) -> None:
             for name, member in members.items()
             if not getattr(member, "__module__", "").endswith(".base")
         ]
+    return groups
+
+
+def run(args: argparse.Namespace) -> None:
+    groups = catalogue()
     if args.json:
         print_json(groups)
     else:

@@ -1,0 +1,12 @@
+"""Optimism makes self-play converge with exact feedback. Noise and delay undo that."""
+
+import regretgym as rg
+from regretgym import delays, learners, wrappers
+
+env = rg.make("Matrix-v0", payoffs="weighted-rock-paper-scissors", max_cycles=10_000)
+disturbed = wrappers.Delay(wrappers.GradientNoise(env, additive=0.1), delays.Uniform(0, 3))
+
+for name, game in {"exact": env, "noisy and late": disturbed}.items():
+    for learner in (learners.OGD(), learners.OptDA()):
+        result = rg.play(game, learner, seeds=32)
+        print(f"{name:>14} feedback, {learner!r:>7}: final gap {result.gap[:, -1].mean():.2g}")
