@@ -20,7 +20,9 @@ def prose_and_options(documented):
 
 def table(header, rows):
     lines = [header, ["---"] * len(header), *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines
+    )
 
 
 def options_table(documented, options):
@@ -63,7 +65,14 @@ def environments():
         "actions and messages. Every env takes these options:"
     )
     links = " · ".join(f"[{id}](#{id.lower()})" for id in PROBLEMS)
-    return ["# Environments", NOTICE, links, intro, options_table(rg.make, common), *map(card, PROBLEMS)]
+    return [
+        "# Environments",
+        NOTICE,
+        links,
+        intro,
+        options_table(rg.make, common),
+        *map(card, PROBLEMS),
+    ]
 
 
 def parts():

@@ -17,7 +17,7 @@ from regretgym import (
     wrappers,
 )
 from regretgym.core.checks import IncompatibleError
-from regretgym.engine.drivers import Policy
+from regretgym.engine.policies import Policy
 from regretgym.envs import gym_env, ids, make, vector_env
 from regretgym.envs.seating import Seating
 from regretgym.problems.seats import Seat
@@ -81,6 +81,7 @@ _LAZY = {
     "rl": "regretgym.rl",
     "train": "regretgym.rl.training:train",
     "load_policy": "regretgym.rl.storage:load_policy",
+    "self_play": "regretgym.rl.selfplay:self_play",
     "Pool": "regretgym.engine.pools:Pool",
     "arena": "regretgym.arena",
     "adversary_env": "regretgym.arena:adversary_env",

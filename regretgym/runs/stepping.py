@@ -10,8 +10,10 @@ from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import COUNT, Message
 from regretgym.core.random import Batch
 from regretgym.engine.assembly import seat_agent
-from regretgym.engine.drivers import Driver, Policy
+from regretgym.engine.drivers import Driver
 from regretgym.engine.frames import Frames
+from regretgym.engine.policies import Policy
+from regretgym.engine.pools import pool_of
 from regretgym.engine.views import View
 from regretgym.envs.parallel import suite_env
 from regretgym.feedback.post import stamp
@@ -57,8 +59,8 @@ class _Detached(Driver):
             if len(rows := getattr(compiled, name)):
                 rows[:, 0] = np.ravel(message[name])
         extras = self.sent[message["round"], message["sender"]]
-        if len(compiled.note):
-            compiled.note[:] = extras["note"]
+        note = extras.get("note", ())
+        compiled.note[:] = note if len(note) == len(compiled.note) > 0 else 0
         if len(compiled.gradient):
             stamp(extras["known"], 0, compiled)
         self.player.receive(compiled)
@@ -102,6 +104,8 @@ class _Record:
     def receive(self, seat: str, message: dict[str, Any]) -> bool:
         """Note a message. Returns whether it is new, and comes after all that its sender knew."""
         key = _, sender = message["round"], message["sender"]
+        if key not in self.sent:
+            raise ValueError("a wrapper played a round by itself, which `play` cannot follow")
         held, checked, count = self._held[seat], self._shared[seat, sender], self.sent[key]["count"]
         causal = key not in held and held.issuperset(self._order[sender][checked:count])
         self._shared[seat, sender] = max(checked, count)
@@ -112,47 +116,82 @@ class _Record:
         return causal
 
 
+class _Sitter:
+    """One seat of an episode that is stepped."""
+
+    def __init__(self, env: Any, team: Sequence[Any], index: int, record: _Record) -> None:
+        session = suite_env(env).session
+        setup, self.stage, self.record = session.setup, session.stage, record
+        seat, self.view = setup.seat(index, tuple(team)), View(setup, index, setup.view)
+        self.name, self.agent = seat.name, team[index]
+        if pool := pool_of(self.agent):
+            self.agent = pool.agents[pool.draw(seat.name, session.batch)[0]]
+        self.driver: Driver
+        if isinstance(self.agent, Agent):
+            self.driver = _Detached(self.agent, seat, session.batch, session.truth, record.sent)
+        else:
+            self.driver = self.agent.driver(seat, self._own_view(env), session.batch)
+
+    def _own_view(self, env: Any) -> View:
+        """A policy is shown what comes out of the wrapper, so that must be what it knows."""
+        given = self.view
+        changed = env.observation_space(self.name) != given.observation_space()
+        if changed and isinstance(self.agent, Policy):
+            return given
+        own = self.agent.view(given.setup, given.seat)
+        known, shown = (
+            (each.kind, each.setup.history, each.setup.rl_radius) for each in (own, given)
+        )
+        if isinstance(self.agent, Policy) and known != shown:
+            raise IncompatibleError(
+                f"{self.agent!r} cannot play as {self.name} through this wrapper: it needs an "
+                f"env whose view, history and rl_radius are {known}, not {shown}"
+            )
+        return own
+
+    def act(self, observation: Any, info: dict[str, Any]) -> Any:
+        """Its action. Wrappers may expect one also from a seat that is not active."""
+        if active := info.get("active", True):
+            self.record.send(self.stage.round, self.name)
+        if active or self.driver.every_round:
+            action = self.driver.act(np.asarray(observation)[None], _LANE)[0]
+            if np.isfinite(self.stage.recent).all():  # else the run has diverged
+                return action if isinstance(self.agent, Policy) else self.view.from_native(action)
+        return np.zeros(self.view.action_size, self.view.dtype)
+
+    def learn(self, info: dict[str, Any]) -> None:
+        agent, driver = self.agent, self.driver
+        mailed = isinstance(agent, Agent) or agent.mailed
+        if mailed and "feedback" not in info:
+            raise ValueError(f"a wrapper removed info['feedback'], which {self.name} learns from")
+        for message in info.get("feedback", ()):
+            causal = self.record.receive(self.name, message)
+            if not causal and getattr(agent, "needs_causal", False):
+                raise IncompatibleError(
+                    f"a wrapper lost or reordered feedback, and {agent!r} needs causal "
+                    "delivery: use wrappers.Delay, or play DDA"
+                )
+            if mailed:
+                driver.receive(0, message)
+        if isinstance(driver, _Detached) and driver.watches:
+            driver.player.watch()
+
+
 def _play_episode(
     env: Any, team: Sequence[Any], seed: int, advance: Callable[[int], object]
 ) -> None:
     observations, infos = env.reset(seed=seed)
     session = suite_env(env).session
-    setup, batch, names = session.setup, session.batch, session.setup.problem.seats
-    record = _Record(names)
-    views = [View(setup, i, setup.view) for i in range(len(team))]
-    drivers = [
-        _Detached(agent, setup.seat(i, tuple(team)), batch, session.truth, record.sent)
-        if isinstance(agent, Agent)
-        else agent.driver(setup.seat(i), agent.view(setup, i), batch)
-        for i, agent in enumerate(team)
-    ]
-    seated = list(zip(names, team, drivers, views, strict=True))
+    record = _Record(session.setup.problem.seats)
+    sitters = [_Sitter(env, team, i, record) for i in range(len(team))]
     while env.agents:
-        actions, now = {}, session.stage.round
-        for name, agent, driver, view in seated:
-            actions[name] = np.zeros(view.action_size, view.dtype)  # wrappers may expect them all
-            if infos[name].get("active", True):
-                record.send(now, name)
-                action = driver.act(np.asarray(observations[name])[None], _LANE)[0]
-                if np.isfinite(session.stage.recent).all():  # else the run has diverged
-                    actions[name] = (
-                        action if isinstance(agent, Policy) else view.from_native(action)
-                    )
+        before = session.played
+        actions = {
+            each.name: each.act(observations[each.name], infos[each.name]) for each in sitters
+        }
         observations, _, _, _, infos = env.step(actions)
-        for name, agent, driver, _ in seated:
-            mailed = isinstance(agent, Agent) or agent.mailed
-            if mailed and "feedback" not in infos[name]:
-                raise ValueError(f"a wrapper removed info['feedback'], which {name} learns from")
-            for message in infos[name].get("feedback", ()):
-                if not record.receive(name, message) and getattr(agent, "needs_causal", False):
-                    raise IncompatibleError(
-                        f"a wrapper lost or reordered feedback, and {agent!r} needs causal "
-                        "delivery: use wrappers.Delay, or play DDA"
-                    )
-                if mailed:
-                    driver.receive(0, message)
-            if isinstance(driver, _Detached) and driver.watches:
-                driver.player.watch()
-        advance(session.stage.round - now)
-    if session.played < setup.horizon or suite_env(env).session is not session:
+        for sitter in sitters:
+            sitter.learn(infos[sitter.name])
+        advance(session.played - before)
+    if session.played < session.setup.horizon or suite_env(env).session is not session:
         raise ValueError("a wrapper changed the episode's length: set max_cycles on the env")

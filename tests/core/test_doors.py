@@ -212,3 +212,30 @@ def test_an_unseeded_reset_starts_a_new_episode_and_leaves_numpy_alone():
         runs.append([step[1] for step in episode(env, ROUNDS)])
     assert runs[0] != runs[1]
     assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+def test_a_pool_draws_the_same_members_through_another_wrapper():
+    env, pool = noisy("Cournot-v0"), rg.Pool([learners.OG(), Descent(), rg.adversaries.Constant(3)])
+    stepped, fused = (rg.play(each, pool, 6) for each in (BaseParallelWrapper(env), env))
+    np.testing.assert_allclose(stepped.actions["player_1"], fused.actions["player_1"])
+
+
+class Forgetful(BaseParallelWrapper):
+    def step(self, actions):
+        *rest, infos = self.env.step(actions)
+        kept = tuple(each for each in infos["player_0"]["feedback"] if each["round"] != 2)
+        return *rest, infos | {"player_0": infos["player_0"] | {"feedback": kept}}
+
+
+def test_a_wrapper_cannot_break_causal_delivery_unnoticed():
+    with pytest.raises(rg.IncompatibleError, match="lost or reordered"):
+        rg.play(Forgetful(rg.make("OnlineLinear-v0", agents=3)), learners.AdaDelayDist())
+
+
+def test_a_policy_from_the_other_view_is_not_fed_through_a_wrapper():
+    policy = rg.train(rg.make("Cournot-v0"), steps=0)
+    fused = rg.play(noisy("Cournot-v0", "native"), policy)
+    stepped = rg.play(BaseParallelWrapper(noisy("Cournot-v0", "rl")), policy)
+    np.testing.assert_allclose(stepped.actions["player_0"], fused.actions["player_0"], rtol=1e-6)
+    with pytest.raises(rg.IncompatibleError, match="view"):
+        rg.play(BaseParallelWrapper(noisy("Cournot-v0", "native")), policy)
