@@ -26,7 +26,7 @@ class Run:
 
     seat: Seat  # in a task, the first; `seat.team` holds everyone's agent
     problem: Problem  # the instance that this seed played
-    dependencies: Dependencies  # what each play knew
+    dependencies: Dependencies  # what each play knew; its norms are those of the geometry
     signals: Array  # (n, d): the gradients as sent, noise included, or (n, points) loss values
     actions: Array  # (n, d)
     comparator: Array  # (T, d): the best fixed action by then; between checkpoints, by the next

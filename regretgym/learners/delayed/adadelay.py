@@ -11,7 +11,7 @@ from regretgym.core.message import COUNT, Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
 from regretgym.learners.delayed.rerun import rates_used
-from regretgym.learners.delayed.template import bounded, dual_norms, template_bound, within_radius
+from regretgym.learners.delayed.template import bounded, template_bound, within_radius
 from regretgym.learners.delayed.tuning import inverse_root, positives
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
@@ -69,7 +69,7 @@ class _Plus(_Lag):
     def refresh(self) -> None:
         self.unknown += 1 + 2 * (self.played - self.received)
         self.played += 1
-        self.total[:] = maximum(self.total, self.lag + self.square * self.unknown)
+        self.total[:] = maximum(self.lag + self.square * self.unknown, self.total)
         inverse_root(self.radius, self.total, self.value)
 
 
@@ -81,7 +81,7 @@ class _LagRate(Rate):
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         return self.record(
             batch.lanes,
-            norm=geometry.mirror(1).norm,
+            norm=geometry.norm,
             radius=self.radius or geometry.radius,
             declared=self.square > 0,
             square=batch.each(self.square),
@@ -129,10 +129,10 @@ class AdaDelayDist(Learner):
         graph, geometry = run.dependencies, self.geometry_in(run.seat)
         if not (root := math.sqrt(self._beta(run.seat))):
             return template_bound(run, geometry)
-        radius, norms = self.radius or geometry.radius, dual_norms(run, geometry)
+        radius, norms = self.radius or geometry.radius, graph.norms
         # The learner knows neither G nor τ, so the theorem holds with the run's own.
         unseen = np.maximum.accumulate(norms) * (2 * np.maximum.accumulate(graph.spans) + 1)
-        values = radius * (2 * np.sqrt(graph.lag(norms=norms)) + 2 * root + unseen**2 / root)
+        values = radius * (2 * np.sqrt(graph.lag()) + 2 * root + unseen**2 / root)
         return within_radius(run, geometry, radius, run.by_round(values), "Theorem 8", {})
 
 
@@ -179,7 +179,7 @@ class AdaDelayPlus(Learner):
             return template_bound(run, geometry)
         radius, assumptions = (
             self.radius or geometry.radius,
-            bounded(dual_norms(run, geometry), bound),
+            bounded(run, bound),
         )
         values = 2 * radius**2 / rates_used(run)
         return within_radius(run, geometry, radius, values, "Proposition 11", assumptions)

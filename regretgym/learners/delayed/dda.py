@@ -9,7 +9,7 @@ from regretgym import rates
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
-from regretgym.learners.delayed.template import bounded, dual_norms, template_bound, within_radius
+from regretgym.learners.delayed.template import bounded, template_bound, within_radius
 from regretgym.learners.delayed.tuning import ByRound, Untuned, in_plays, positives, stage_of
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
@@ -76,7 +76,7 @@ class DDA(Learner):
         radius, tau = self.radius or geometry.radius, in_plays(seat, seat.max_delay)
         plays = run.by_round(np.arange(1.0, len(graph) + 1))
         values = 2 * radius * seat.gradient_bound * np.sqrt((plays + tau) * (1.0 + 2 * tau))
-        assumptions = bounded(dual_norms(run, geometry), seat.gradient_bound) | {
+        assumptions = bounded(run, seat.gradient_bound) | {
             f"delays are at most τ = {seat.max_delay}": graph.max_delay <= seat.max_delay,
             "each play had more gradients than any whose gradient it used": graph.rises(
                 graph.received, strictly=True

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.core.message import MAXIMUM
 from regretgym.learners.delayed.rerun import rates_used
 from regretgym.problems.problem import Array
 from regretgym.sets.geometry import Geometry
@@ -15,24 +14,20 @@ JMLR = "Hsieh, Iutzeler, Malick and Mertikopoulos (JMLR 2022)"
 ROUNDING = 1 + 1e-9  # the slack in comparing a quantity with its stated limit
 
 
-def dual_norms(run: Run, geometry: Geometry) -> Array:
-    return np.linalg.norm(run.signals, np.inf if geometry.mirror(1).norm == MAXIMUM else 2, axis=1)
-
-
 def template_bound(run: Run, geometry: Geometry, rates: Any = None) -> Guarantee:
     """h(u)/η_σ(T) + ½ Σ η_σ(t) λ_t, along the faithful order σ in which the rates fall.
 
     `rates` has one η per play. The default is those that the run's learner used.
     """
-    graph, norms = run.dependencies, dual_norms(run, geometry)
+    graph, norms = run.dependencies, run.dependencies.norms
     rates = rates_used(run) if rates is None else np.asarray(rates)
     # A rate of 0 waits for a first non-zero gradient. Any rate would have played the same.
     rates = np.where(rates == 0, rates.max() or 1 / (norms.max() or 1), rates)
     slowest = run.by_round(np.minimum.accumulate(rates))
-    steps = run.by_round(graph.weighted_lag(rates, norms))
+    steps = run.by_round(graph.weighted_lag(rates))
     falls = rates <= -graph.max_available(-rates) * ROUNDING
     return Guarantee(
-        geometry.regularizer(run.comparator) / slowest + getattr(geometry, "mass", 1) * steps / 2,
+        geometry.regularizer(run.comparator) / slowest + geometry.mass * steps / 2,
         f"{JMLR}, Theorem 2",
         {"no play has a higher rate than one whose gradient it used": falls.all()},
     )
@@ -47,15 +42,17 @@ def within_radius(
     assumptions: Mapping[str, Any],
 ) -> Guarantee:
     """A bound that needs h(u) ≤ R². It is silent on rounds whose comparator lies farther out."""
-    mass = getattr(geometry, "mass", 1)  # on a simplex of this total, h is 1/mass-strongly convex
-    near = geometry.regularizer(run.comparator) <= mass * radius**2 * ROUNDING
+    near = geometry.regularizer(run.comparator) <= geometry.mass * radius**2 * ROUNDING
     return Guarantee(
-        np.where(near, mass * values, np.nan),
+        np.where(near, geometry.mass * values, np.nan),
         f"{JMLR}, {source}",
         {f"the comparator has h(u) ≤ R², with R = {radius:g}": near[-1], **assumptions},
     )
 
 
-def bounded(norms: Array, bound: float) -> dict[str, Any]:
+def bounded(run: Run, bound: float) -> dict[str, Any]:
     """The assumption that ‖g‖ ≤ G."""
-    return {f"gradient norms are at most G = {bound:g}": norms.max() <= bound * ROUNDING}
+    return {
+        f"gradient norms are at most G = {bound:g}": run.dependencies.norms.max()
+        <= bound * ROUNDING
+    }
