@@ -66,10 +66,7 @@ class Game(Problem):
 
     def minibatch(self, oracle: Any, batch: Batch, random: Random, size: int) -> Oracle:
         """An oracle whose `reveal` draws samples, and whose `evaluate` estimates from them."""
-        raise IncompatibleError(
-            f"{type(self).__name__} has no data to sample. Minibatch serves CovarianceGAN and "
-            "Matrix; for a game that is a mean of others, use SampledTerm"
-        )
+        raise NotImplementedError
 
     @property
     def slots(self) -> int:  # type: ignore[override]
@@ -147,6 +144,19 @@ class Game(Problem):
         """The nearest stacked actions that every seat can play."""
         parts = zip(self.domains, self.split(joint), strict=True)
         return np.concatenate([domain.project(x) for domain, x in parts], axis=-1)
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        """Random stacked actions inside the action sets, or around an unbounded one's centre."""
+        parts = []
+        for domain in self.domains:
+            away = rng.normal(size=(4, count, domain.size))
+            if domain.bounded:  # a mix of the centre and some extreme points
+                weights = rng.dirichlet(np.full(5, 0.5), count).T[1:, :, None]
+                away = (weights * (domain.best_linear(away) - domain.middle)).sum(axis=0)
+            else:
+                away = domain.reach(domain.middle) * away[0]
+            parts.append(domain.middle + away)
+        return np.hstack(parts)
 
     def residual(self, joint: Array, gradient: Array) -> Array:
         """‖V(x)‖, or under constraints L‖x - Π(x - V(x)/L)‖, with L = 1 if none is declared."""

@@ -1,3 +1,77 @@
-"""Feedback from one sampled term of a loss."""
+"""Feedback from a sample: one term of a finite sum, or a minibatch."""
 
-__all__: list[str] = []
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from regretgym.core.checks import IncompatibleError
+from regretgym.engine.setup import Setup
+from regretgym.envs.parallel import suite_env
+from regretgym.games.base import Game
+from regretgym.games.sampling import Samples, Sampling, Terms
+from regretgym.wrappers.base import ChannelWrapper
+
+__all__ = ["Minibatch", "SampledTerm"]
+
+
+class SampledTerm(ChannelWrapper):
+    """Feedback comes from one term of a finite sum, drawn anew each round.
+
+    Rewards and metrics stay true. Any noise is added to the sample, in whichever order the
+    wrappers are applied. Under `Bandit`, both query points meet the same term.
+
+    Args:
+        terms: games, or their envs, with this env's action sets. Their mean must be its game,
+            which is checked at a few points.
+        probabilities: of the terms, and their weights in that mean. By default they are equal.
+        shared: whether all players get the same term, or each draws its own.
+    """
+
+    compiled_in = True
+
+    def __init__(
+        self,
+        env: Any,
+        terms: Sequence[Any],
+        probabilities: ArrayLike | None = None,
+        shared: bool = True,
+    ) -> None:
+        if not isinstance(terms, Sequence):
+            raise TypeError(f"terms must be a list of games or of their envs, not {terms!r}")
+        games: Any = tuple(t if isinstance(t, Game) else suite_env(t).setup.problem for t in terms)
+        channel, inner = Terms(games, probabilities, shared), self.inner_setup(env)
+        channel.check_mean(_game(inner))
+        super().__init__(env, channels=(channel, *inner.channels))
+
+
+class Minibatch(ChannelWrapper):
+    """Feedback is estimated from `size` fresh samples each round.
+
+    In `CovarianceGAN-v0` they are so many data points and as many inputs of the generator. In
+    `Matrix-v0` each player's mix is replaced by the frequencies of so many pure strategies drawn
+    from it. Rewards and metrics stay true. Any noise is added to the estimate, in whichever
+    order the wrappers are applied. Under `Bandit`, both query points meet the same draws.
+    """
+
+    compiled_in = True
+
+    def __init__(self, env: Any, size: int = 128) -> None:
+        inner = self.inner_setup(env)
+        if type(_game(inner)).minibatch is Game.minibatch:
+            raise IncompatibleError(
+                f"{inner.name} has no data to sample. Minibatch serves CovarianceGAN-v0 and "
+                "Matrix-v0; for a game that is the mean of others, use SampledTerm"
+            )
+        super().__init__(env, channels=(Samples(size), *inner.channels))
+
+
+def _game(setup: Setup) -> Game:
+    if not isinstance(setup.problem, Game):
+        raise IncompatibleError(
+            f"{setup.name} is an online task, whose losses are already single terms: "
+            "sampling serves games"
+        )
+    if any(isinstance(channel, Sampling) for channel in setup.channels):
+        raise IncompatibleError("this env's feedback is already sampled")
+    return setup.problem

@@ -1,0 +1,55 @@
+"""Find an equilibrium of a game, and print it with its verified gap.
+
+Examples: regretgym solve game.nfg; regretgym solve Kelly-v0 --set bidders=5
+"""
+
+import argparse
+import re
+from pathlib import Path
+
+from regretgym.cli.options import env_options
+from regretgym.cli.output import add_json, print_json, print_table
+from regretgym.envs import make
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("game", help="a CSV or Gambit .nfg file of payoffs, a classic's name, or a game's id")
+    add(
+        "--set",
+        action="append",
+        default=[],
+        metavar="OPTION=VALUE",
+        help="an option of the game, such as costs=[1,2]; may be repeated",
+    )
+    add("--seed", type=int, default=0, help="the instance to draw, with --set randomize=True")
+    add("--tolerance", type=float, default=1e-9, help="the largest gap, as a share of the payoffs")
+    add("--time-limit", type=float, default=60.0, metavar="SECONDS", help="the default is 60")
+    parser.set_defaults(rounds=None)
+    add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from regretgym.solvers.equilibrium import solve
+
+    options = env_options(args)
+    if re.search(r"-v\d+$", args.game) and not Path(args.game).is_file():
+        env = make(args.game, **options)
+    else:
+        env = make("Matrix-v0", payoffs=args.game, **options)
+    if env.problem.randomize:
+        env.reset(seed=args.seed)
+    found = solve(env, args.tolerance, args.time_limit)
+    if args.json:
+        strategies, payoffs = list(found.actions.values()), list(found.payoffs.values())
+        print_json({"strategies": strategies, "payoffs": payoffs, "gap": found.gap})
+    else:
+        rows = [
+            {
+                "seat": seat,
+                "payoff": found.payoffs[seat],
+                "strategy": "  ".join(f"{x:.6g}" for x in action),
+            }
+            for seat, action in found.actions.items()
+        ]
+        print_table(rows, f"Verified gap: {found.gap:.3g}")

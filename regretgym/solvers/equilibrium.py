@@ -1,0 +1,100 @@
+"""`solve`: an equilibrium of a game, with its verified gap."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretgym.core import checks
+from regretgym.core.checks import IncompatibleError
+from regretgym.envs import make
+from regretgym.envs.parallel import suite_env
+from regretgym.games import Matrix
+from regretgym.games.base import Game
+from regretgym.problems.problem import Array, Problem
+from regretgym.solvers.finite import MIN_TOLERANCE, solve_finite
+from regretgym.solvers.monotone import monotone_search
+
+
+@dataclass(frozen=True, eq=False)
+class Equilibrium:
+    """By seat, in the game's own units. `gap` sums what the seats would gain by a best reply."""
+
+    actions: dict[str, Array]
+    payoffs: dict[str, float]
+    gap: float
+
+
+def solve(env: Any, tolerance: float = 1e-9, time_limit: float = 60.0) -> Equilibrium:
+    """Find one Nash equilibrium. The same game always gives the same one.
+
+    The search succeeds in finite games and in monotone games. In any other convex game it may
+    or may not. A point is returned only once its gap is verified; else TimeoutError is raised.
+
+    Args:
+        env: an env with any wrappers, a game, or an id. If it draws an instance per episode,
+            this solves the one of its last reset.
+        tolerance: the largest gap, as a share of the game's typical payoff. In a finite game it
+            holds for each player's gain, as a share of that player's range of payoffs.
+        time_limit: in seconds.
+    """
+    if isinstance(env, str):
+        env = make(env)
+    game = env if isinstance(env, Problem) else suite_env(env).problem
+    if not isinstance(game, Game):
+        raise IncompatibleError(
+            "an online task has no equilibrium: its best fixed action is play(...).comparator"
+        )
+    if game.randomize:
+        raise ValueError("this game is drawn anew each episode: reset the env, then solve it")
+    if not game.certified:
+        raise IncompatibleError(
+            "best replies in this game cannot be certified, so no equilibrium can be verified. "
+            "If each loss of your own game is convex in the own action, declare convex=True"
+        )
+    tolerance = checks.number("tolerance", tolerance, MIN_TOLERANCE, 0.5)
+    time_limit = time_limit if time_limit == np.inf else checks.positive("time_limit", time_limit)
+    if isinstance(game, Matrix):
+        found = solve_finite(list(game.payoffs), tolerance, time_limit)
+        actions, payoffs, gap = found.strategies, found.payoffs, found.gap
+    else:
+        joint, gap = _continuous(game, tolerance, time_limit)
+        actions, payoffs = game.split(joint), 0.0 - game.evaluate(joint)[0]
+    return Equilibrium(
+        dict(zip(game.seats, actions, strict=True)),
+        dict(zip(game.seats, payoffs.tolist(), strict=True)),
+        gap,
+    )
+
+
+def _continuous(game: Game, tolerance: float, time_limit: float) -> tuple[Array, float]:
+    """The gap is only quadratic in the distance, so the linearised gap must be small too."""
+    search, start = monotone_search(game), np.concatenate(game.starts)
+    slope = game.evaluate(start)[1]
+    steepness = sum(
+        np.linalg.norm(g) * domain.reach(domain.middle)
+        for domain, g in zip(game.domains, game.split(slope), strict=True)
+    )
+    deadline, closest = time.monotonic() + time_limit, np.inf
+    with np.errstate(all="ignore"):  # a search may overflow; its candidates then fail the check
+        while time.monotonic() < deadline:
+            joint = next(search)
+            if joint is None or not np.isfinite(gradient := game.evaluate(joint)[1]).all():
+                continue
+            # Comparators lie in a ball, so on an unbounded set the gradient must vanish as well.
+            loose = [seat for seat, domain in enumerate(game.domains) if not domain.bounded]
+            pull = sum(np.linalg.norm(gradient[game.own(seat)]) for seat in loose)
+            linear = float(max(game.linear_gap(joint, gradient), pull * game.comparator_radius))
+            closest = min(closest, linear)
+            if linear <= tolerance * max(steepness, game.loss_scale):
+                gap = float(game.gap(joint, gradient))
+                if gap <= tolerance * game.loss_scale:
+                    return joint, max(gap, 0.0)
+    promised = game.monotone or game.weights is not None
+    raise TimeoutError(
+        f"no equilibrium was verified to tolerance {tolerance:g} within {time_limit:g} s"
+        + (f"; the best point's gap is at most {closest:.3g}" if closest < np.inf else "")
+        + (". Raise the time limit or the tolerance" if promised else "")
+        + ("" if promised else ". The game is not declared monotone, so the search may never end")
+    )
