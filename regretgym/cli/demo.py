@@ -29,7 +29,7 @@ def self_play(axes: Any) -> Rows:
 
 def random_delays(axes: Any) -> Rows:
     """8 agents, 20,000 rounds"""
-    env, rows = rg.make("OnlineQuadratic-v0", agents=8, dim=5, max_cycles=20_000), []
+    env, rows = rg.make("OnlineLinear-v0", agents=8, dim=5, max_cycles=20_000), []
     for longest in (0, 10, 100):
         delayed = wrappers.Delay(env, delays.Uniform(0, longest))
         result = rg.play(delayed, learners.AdaDelayDist(), seeds=32)

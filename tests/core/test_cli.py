@@ -40,3 +40,15 @@ def test_play_prints_and_saves_what_python_gives(capsys, tmp_path):
 def test_errors_are_one_line(arguments, cause, capsys):
     assert main(["play", *arguments]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_the_demo_shows_its_four_things(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert main(["demo", "--json"]) == 0
+    values = [row["value"] for row in json.loads(capsys.readouterr().out)]
+    ogd, optda, none, short, long, exponent, untrained, trained, nash, stackelberg = values
+    assert optda < 1e-9 < 1 < ogd
+    assert 0 < none < short < long < 20_000 / 100
+    assert 0.45 < exponent < 0.55
+    assert untrained < nash < nash + 0.7 * (stackelberg - nash) < trained
+    assert [file.name for file in tmp_path.iterdir()] == ["regretgym-demo.png"]

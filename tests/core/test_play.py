@@ -122,7 +122,7 @@ TEAM = wrappers.Delay(rg.make("OnlineLinear-v0", agents=3), delays.Uniform(0, 3)
         (lambda: rg.play(COURNOT, learners.OG(rates.Table([1, 1]))), "2 values"),
         (lambda: rg.play(COURNOT, adversaries.Constant([1, 2])), "needs 1 entries"),
         (lambda: rg.play(wrappers.Bandit(COURNOT), learners.OG()), "needs gradients"),
-        (lambda: rg.play(rg.make("Bilinear-v0", bounds=None), "Sign"), "extreme points"),
+        (lambda: rg.play(rg.make("Bilinear-v0", bounds=None), "Sign"), "Unconstrained.*has none"),
         (lambda: rg.play(TEAM, learners.AdaDelayDist()), 'order="causal"'),
         (lambda: rg.play(COURNOT, [learners.OG()]), "1 agents for 2 seats"),
         (lambda: rg.play(COURNOT, {"player_0": learners.OG()}), "no agent for player_1"),
