@@ -55,6 +55,69 @@ def cournot(seeds, rounds, noise, firms):
     return optda(env, sets.Box(0, 10), field, seeds, noise)
 
 
+def kelly(seeds, rounds, noise, bidders):
+    env = rg.make("Kelly-v0", bidders=bidders, max_cycles=rounds)
+    values = np.outer(env.problem.gains, env.problem.quantities)
+
+    def field(xp, x, t, draws):
+        pot = 1 + x.sum(1, keepdims=True)
+        worth = values / pot
+        return dot(xp, x, 1 - worth), 1 - worth * (1 - x / pot)
+
+    return optda(env, sets.Simplex(env.problem.budgets[:, None], slack=True), field, seeds, noise)
+
+
+def saddle(seeds, rounds, noise, players, dim):
+    env = rg.make("Quadratic-v0", players=players, dim=dim, equilibrium=0.3, max_cycles=rounds)
+    coupling = np.ascontiguousarray(env.problem.coupling.T)
+
+    def field(xp, x, t, draws):
+        z = x - 0.3
+        crossed, cost = (z.reshape(seeds, -1) @ coupling).reshape(x.shape), dot(xp, z, z) / 8
+        won = (cost.sum(1, keepdims=True) - cost) / (players - 1)
+        return dot(xp, z, crossed) + cost - won, crossed + z / 4
+
+    return optda(env, sets.Box(-1, 1), field, seeds, noise)
+
+
+def gan(seeds, rounds, noise):
+    env = rg.make("CovarianceGAN-v0", max_cycles=rounds)
+    covariance = env.problem.covariance
+
+    def field(xp, x, t, draws):
+        y, w = x[:, 0].reshape(-1, 10, 10), x[:, 1].reshape(-1, 10, 10)
+        excess, pull = y @ y.swapaxes(1, 2) - covariance, -(w + w.swapaxes(1, 2)) @ y
+        g = xp.stack([pull, excess], axis=1).reshape(x.shape)
+        return dot(xp, x[:, 1], g[:, 1])[:, None] * np.array([-1.0, 1.0]), g
+
+    return optda(env, sets.Everywhere(), field, seeds, noise)
+
+
+def routing(seeds, rounds, noise, players):
+    env = rg.make("Routing-v0", players=players, max_cycles=rounds)
+    game = env.problem
+    links = game._incidence[game.trips[0]]
+    shared, free = (links.T * game.slopes) @ links, game.intercepts @ links
+
+    def field(xp, x, t, draws):
+        own = (x.reshape(-1, 3) @ shared).reshape(x.shape)
+        latency = own.sum(1, keepdims=True) + free
+        return (x * latency).sum(-1), latency + own
+
+    return optda(env, sets.Simplex(6 / players), field, seeds, noise)
+
+
+def gpu_market(seeds, rounds, noise, platforms):
+    env = rg.make("GPUMarket-v0", platforms=platforms, max_cycles=rounds)
+    demands, spillover = env.problem.demands[:, None], 10 / (platforms - 1)
+
+    def field(xp, x, t, draws):
+        sold, margin = demands - (20 + spillover) * x + spillover * x.sum(1, keepdims=True), x - 0.5
+        return (sold * (0.0025 * sold - margin))[..., 0], 20 * margin - 1.1 * sold
+
+    return optda(env, sets.Box(0, demands / 20), field, seeds, noise)
+
+
 def rows_of(rounds, dim):
     return np.random.default_rng(0).uniform(-0.5, 1, (rounds, dim))
 
@@ -102,6 +165,12 @@ WORKLOADS = {
     "Matrix 30×30, entropic": (sized(matrix, size=30, entropic=True), 10_000),
     "Cournot, 5 firms": (sized(cournot, firms=5), 20_000),
     "Cournot, 100 firms": (sized(cournot, firms=100), 3000),
+    "Kelly, 20 bidders": (sized(kelly, bidders=20), 3000),
+    "Kelly, 200 bidders": (sized(kelly, bidders=200), 1000),
+    "Quadratic, 4 players, d=8": (sized(saddle, players=4, dim=8), 10_000),
+    "CovarianceGAN, d=10": (gan, 3000),
+    "Routing, Braess, 3 players": (sized(routing, players=3), 10_000),
+    "GPUMarket, 3 platforms": (sized(gpu_market, platforms=3), 20_000),
     "OnlineLinear, d=10": (sized(linear, dim=10), 20_000),
     "OnlineQuadratic, d=200": (sized(quadratic, dim=200), 3000),
     "AdaDelayDist, 8 agents, delays to 32, d=10": (

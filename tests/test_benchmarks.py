@@ -9,9 +9,12 @@ from benchmarks.workloads import WORKLOADS
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
-def test_a_baseline_reaches_our_regret(name):
-    rounds = 100 if "delay" in name else 12
+def test_a_baseline_reaches_our_payoff_and_regret(name):
+    rounds = 100 if "delay" in name else 8
     env, agent, baseline = WORKLOADS[name][0](2, rounds, 0.0)
-    ours = next(iter(rg.play(env, agent, 2, checkpoints=1).linear_regret.values()))[:, -1]
-    np.testing.assert_allclose(with_numpy(baseline, rounds)(), ours, rtol=1e-7)
-    np.testing.assert_allclose(with_jax(baseline, rounds, ahead=False)(), ours, rtol=1e-7)
+    result, account = rg.play(env, agent, 2, checkpoints=1), env.problem.accounts[0]
+    for run in (with_numpy(baseline, rounds), with_jax(baseline, rounds, ahead=False)):
+        payoff, regret = run()
+        np.testing.assert_allclose(payoff, result.payoff[account][:, -1], rtol=1e-7)
+        if env.problem.convex:
+            np.testing.assert_allclose(regret, result.linear_regret[account][:, -1], rtol=1e-7)

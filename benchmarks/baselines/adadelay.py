@@ -57,5 +57,5 @@ class AdaDelay:
             "work": s["work"] + x @ true,
         }
 
-    def regret(self, state):
-        return state["work"] - Ball().lowest(state["pull"])
+    def outcome(self, state):
+        return -state["work"], state["work"] - Ball().lowest(state["pull"])

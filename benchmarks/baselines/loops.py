@@ -1,7 +1,7 @@
 """Running one hand-written round as a NumPy loop, or under `jax.lax.scan`.
 
 A baseline has `draws`, the shapes of a round's random numbers by name; `start(xp)`, its first
-state; `step(xp, state, t, draws)`; and `regret(state)`. Arrays have the seeds first. Names of
+state; `step(xp, state, t, draws)`; and `outcome(state)`. Arrays have the seeds first. Names of
 draws that begin with "normal" are Gaussian, and the others are uniform on [0, 1).
 """
 
@@ -36,7 +36,7 @@ def with_numpy(baseline, rounds):
             }
             for i in range(count):
                 state = baseline.step(np, state, first + i, {k: v[i] for k, v in drawn.items()})
-        return baseline.regret(state)
+        return baseline.outcome(state)
 
     return run
 
@@ -62,4 +62,4 @@ def with_jax(baseline, rounds, ahead):
         given = jnp.arange(rounds), draw(key, rounds) if ahead else {}
         return jax.lax.scan(body, baseline.start(jnp), given)[0]
 
-    return lambda: baseline.regret(jax.tree.map(np.asarray, scan(jax.random.key(0))))
+    return lambda: baseline.outcome(jax.tree.map(np.asarray, scan(jax.random.key(0))))

@@ -38,9 +38,9 @@ class OptDA:
         paid += loss
         return total, g, pull, variation, work, paid
 
-    def regret(self, state):
-        """The first player's linearised regret, per seed."""
-        return (state[4] - self.domain.lowest(state[2]))[:, 0]
+    def outcome(self, state):
+        """The first player's payoff and linearised regret, per seed."""
+        return -state[5][:, 0], (state[4] - self.domain.lowest(state[2]))[:, 0]
 
 
 def dot(xp, a, b):
