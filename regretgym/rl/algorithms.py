@@ -6,12 +6,21 @@ from typing import Any
 
 import numpy as np
 from stable_baselines3.common.noise import NormalActionNoise
+from stable_baselines3.common.utils import LinearSchedule
 
 from regretgym.core import checks
 from regretgym.core.extras import require
 
-_ON_POLICY = {"learning_rate": 1e-3, "gamma": 0.95, "policy_kwargs": {"log_std_init": -1.0}}
-_CLIPPED = _ON_POLICY | {"n_steps": 64, "batch_size": 256, "n_epochs": 5}
+# An action pays off many rounds later, through a learner's reply or a delayed reward, and an
+# observation tells only part of the state. So all of these lean on long returns.
+_ON_POLICY = {"gamma": 0.95, "policy_kwargs": {"log_std_init": -1.0}}
+_CLIPPED = _ON_POLICY | {
+    "learning_rate": LinearSchedule(2e-3, 1e-4, 1.0),
+    "gae_lambda": 0.98,
+    "n_steps": 64,
+    "batch_size": 256,
+    "n_epochs": 5,
+}
 _OFF_POLICY = {
     "learning_rate": 1e-3,
     "gamma": 0.95,
@@ -20,12 +29,17 @@ _OFF_POLICY = {
     "batch_size": 128,
     "gradient_steps": 2,
     "tau": 0.02,
+    "n_steps": 12,
     "policy_kwargs": {"net_arch": [64, 64]},
 }
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "PPO": _CLIPPED,
-    "A2C": _ON_POLICY | {"n_steps": 8, "gae_lambda": 0.95},
+    "A2C": _ON_POLICY | {
+        "learning_rate": LinearSchedule(3e-3, 1e-4, 1.0),
+        "n_steps": 16,
+        "normalize_advantage": True,
+    },
     "SAC": _OFF_POLICY | {"ent_coef": "auto_0.05"},
     "TD3": _OFF_POLICY,
     "RecurrentPPO": _CLIPPED
@@ -58,7 +72,6 @@ def make_model(algorithm: str, venv: Any, seed: int, given: dict[str, Any]) -> A
         sizes = [size for size in range(32, 2 * ours["batch_size"]) if rollout % size == 0]
         settings["batch_size"] = min(sizes or [rollout], key=lambda n: abs(n - ours["batch_size"]))
     if algorithm == "TD3" and "action_noise" not in given:
-        half = (venv.action_space.high - venv.action_space.low) / 2
-        noise = NormalActionNoise(np.zeros_like(half), np.full_like(half, EXPLORATION))
-        settings["action_noise"] = noise
+        none = np.zeros(venv.action_space.shape)
+        settings["action_noise"] = NormalActionNoise(none, none + EXPLORATION)
     return cls(env=venv, seed=seed, **settings)
