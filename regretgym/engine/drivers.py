@@ -121,9 +121,3 @@ class BatchedDriver(Driver):
         waves = np.split(order[np.argsort(rank, kind="stable")], np.cumsum(np.bincount(rank))[:-1])
         for wave in waves:
             self.agent.receive({name: values[wave] for name, values in messages.items()})
-
-
-def __getattr__(name: str) -> Any:
-    if name != "Policy":
-        raise AttributeError(name)
-    return __import__("regretgym.engine.policies", fromlist=[name]).Policy

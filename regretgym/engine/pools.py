@@ -82,6 +82,7 @@ class Pool(Agent):
     weights: Any = None
 
     needs = None  # each member is checked as it is seated
+    timed = True  # and given the truth only if it declares so itself
 
     def validate(self) -> None:
         from regretgym.engine.teams import as_agent  # which in turn reads pools
@@ -130,6 +131,11 @@ class Pool(Agent):
 
     def note_size(self, seat: Seat) -> int:
         sizes = {agent.note_size(seat) for agent in self.compiled} - {0}
+        if sizes and seat.shared and seat.seats > 1:
+            raise IncompatibleError(
+                f"{self!r} holds an agent whose messages carry notes for its teammates, who must "
+                "know beforehand what sits in its seat: seat that agent on its own"
+            )
         if len(sizes) > 1:
             raise IncompatibleError(f"the agents of {self!r} attach notes of different sizes")
         return max(sizes, default=0)

@@ -219,6 +219,5 @@ class Session:
 
     def scores(self) -> Scores:
         """The true metrics so far, as one checkpoint."""
-        if hasattr(self.truth.oracle, "summarize"):
-            self.truth.oracle.summarize()
+        self.truth.oracle.summarize()
         return Scores(self.setup, self.truth.instances, Frames.of_now(self.stage, self.round.post))

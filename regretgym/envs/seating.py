@@ -26,7 +26,7 @@ class Seating:
         seat: a seat's name; "all", for one row per seat; or in an online task "active", for
             whoever plays next. The default is "player_0" in a game and "active" in a task.
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
-            OptDA in a game, and DA in a task.
+            OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
         feedback: whether infos hold the messages.
         solver: whether the final metrics include those that need a solver.
     """
@@ -77,7 +77,8 @@ class Seating:
             raise ValueError(f"seat={self.seat!r} holds every seat, so it takes no opponents")
         others = [name for name in names if name != self.seat] if self.seat in names else []
         if opponents is None:
-            opponents = learners.DA() if problem.shared else learners.OptDA()
+            first_order = learners.DA if problem.shared else learners.OptDA
+            opponents = (first_order, learners.OnePoint, learners.TwoPoint)[self.setup.points]
         agents = dict(zip(others, as_team(opponents, others, "opponents"), strict=True))
         team, batch = [agents.get(name) for name in names], next_batch(None, None, self.copies)
         return Session(self.setup, team, batch, mailed=self.feedback, follow=self.follow)

@@ -59,6 +59,6 @@ def gym_env(env: Any, seat: str | None = None, opponents: Any = None) -> SeatEnv
         seat: its name or, in an online task, "active" for whoever plays next. The default is
             "player_0" in a game and "active" in a task.
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
-            OptDA in a game, and DA in a task.
+            OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
     """
     return SeatEnv(env, seat, opponents)

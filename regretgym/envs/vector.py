@@ -76,7 +76,7 @@ def vector_env(
             "active", for whoever plays next. The default is "player_0" in a game and "active"
             in a task.
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
-            OptDA in a game, and DA in a task.
+            OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
         feedback: whether infos hold the messages.
         solver: whether the final metrics include those that need a solver.
     """

@@ -35,7 +35,8 @@ _OFF_POLICY = {
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "PPO": _CLIPPED,
-    "A2C": _ON_POLICY | {
+    "A2C": _ON_POLICY
+    | {
         "learning_rate": LinearSchedule(3e-3, 1e-4, 1.0),
         "n_steps": 16,
         "normalize_advantage": True,

@@ -10,6 +10,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from regretgym.engine.actors import Actor, Layer, Scaling
 from regretgym.engine.policies import Policy
 from regretgym.engine.setup import Setup
 from regretgym.engine.views import View
+from regretgym.sets import Set
 
 FORMAT = 1  # raise it whenever the file or the meaning of an observation changes
 MAX_BYTES = 2**30  # of the unpacked card and network
@@ -32,42 +34,47 @@ _SPACES = ("observation_space", "action_space")
 
 @dataclass(frozen=True)
 class Card:
-    """The seat that a policy was trained in."""
+    """The seats that a policy was trained in."""
 
-    env: str
+    problem: str
     view: str
     history: int
     rl_radius: float
     points: int
-    domain: str
-    middle: list[float]
-    half: list[float]
+    dim: int
+    domains: list[str]
 
     @classmethod
-    def of(cls, view: View) -> "Card":
-        setup, domain = view.setup, view.setup.problem.domains[view.seat]
-        middle, half = (part.tolist() for part in View(setup, view.seat, "rl").affine)
+    def of(cls, setup: Setup, seats: Sequence[int]) -> "Card":
+        domains = {setup.problem.domains[seat]: seat for seat in seats}
         return cls(
-            env=setup.name,
-            view=view.kind,
+            problem=type(setup.problem).__name__,
+            view=setup.view,
             history=setup.history,
             rl_radius=setup.rl_radius,
             points=setup.points,
-            domain=type(domain).__name__,
-            middle=middle,
-            half=half,
+            dim=next(iter(domains)).size,
+            domains=[_described(domain) for domain in domains],
         )
 
-    def described(self, strict: bool) -> list[str]:
-        """What must be the same in any seat that it takes."""
-        feedback = f"{self.points}-point bandit feedback" if self.points else "gradient feedback"
-        size = len(self.middle) // max(self.points, 1)
-        needed = [feedback, f"actions of size {size}"]
-        middle, half = np.array(self.middle), np.array(self.half)
-        low, high = (", ".join(f"{x:.9g}" for x in end) for end in (middle - half, middle + half))
-        return (
-            [self.env, *needed, f"a {self.domain} from ({low}) to ({high})"] if strict else needed
-        )
+    def differences(self, other: "Card") -> tuple[list[str], list[str]]:
+        """How another seat differs: in ways that rule a policy out, and in ways that may not."""
+        hard, soft = [], []
+        if self.points != other.points:
+            kinds = ("gradient feedback", "one-point feedback", "two-point feedback")
+            hard.append(f"with {kinds[self.points]}, and this seat has {kinds[other.points]}")
+        if self.dim != other.dim:
+            hard.append(f"in dimension {self.dim}, and this seat's is {other.dim}")
+        if self.problem != other.problem:
+            soft.append(f"on {self.problem}, and this is {other.problem}")
+        if other.domains[0] not in self.domains:
+            soft.append(f"on {self.domains[0]:.200}, and this seat has {other.domains[0]:.200}")
+        return hard, soft
+
+
+def _described(domain: Set) -> str:
+    low, high = (", ".join(f"{x:.9g}" for x in corner) for corner in domain.extent)
+    return f"a {type(domain).__name__} from ({low}) to ({high})"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,16 +101,13 @@ class TrainedPolicy(Policy):
         own = dataclasses.replace(
             setup, view=card.view, history=card.history, rl_radius=card.rl_radius
         )
-        here = Card.of(View(own, seat, card.view))
-        for had, has in zip(card.described(self.strict), here.described(self.strict), strict=True):
-            if had != has:
-                remedy = "Train a policy for this seat"
-                if card.described(False) == here.described(False):
-                    remedy += ", or pass policy.transferred() to try it all the same"
-                raise IncompatibleError(
-                    f"{self!r} cannot play as {setup.problem.seats[seat]}: it was trained with "
-                    f"{had[:200]}, and this is {has[:200]}. {remedy}"
-                )
+        hard, soft = card.differences(Card.of(own, [seat]))
+        if faults := hard + soft * self.strict:
+            raise IncompatibleError(
+                f"{self!r} cannot play as {setup.problem.seats[seat]}: it was trained {faults[0]}. "
+                "Train a policy for this seat"
+                + ("" if hard else ", or pass policy.transferred() to try it all the same")
+            )
         return super().view(own, seat)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
@@ -217,5 +221,7 @@ def _read(archive: zipfile.ZipFile, path: Path) -> TrainedPolicy:
     if actor.layers[-1].bias.shape != taken.shape:
         raise ValueError("its network does not match its actions")
     actor.predict(np.zeros(seen.shape), deterministic=False)  # the layers must fit each other
-    seat = card["seat"] and Card(**card["seat"])
+    if seat := card["seat"] and Card(**card["seat"]):
+        checks.integer("points", seat.points, 0, 2)
+        checks.integer("the number of action sets", len(seat.domains), 1)
     return TrainedPolicy(actor, card["deterministic"], card=seat, log=list(card["log"]))

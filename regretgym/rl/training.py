@@ -169,7 +169,7 @@ def _card(model: Any) -> Card | None:
     seating = getattr(getattr(venv, "unwrapped", None), "seating", None)
     if type(seating) is not Seating or venv.observation_space != seating.observation_space:  # type: ignore[union-attr]
         return None
-    return Card.of(seating.view)
+    return Card.of(seating.setup, seating.held)
 
 
 def save_policy(model: Any, path: str | os.PathLike[str], normalize: Any = None) -> Path:
