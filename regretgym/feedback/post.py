@@ -5,6 +5,8 @@ from regretgym.compiled import (
     Record,
     Row,
     Stack,
+    Vec,
+    anywhere,
     inline,
     kernel,
     largest,
@@ -12,6 +14,7 @@ from regretgym.compiled import (
     sqrt,
     total,
     virtual,
+    where,
     window,
 )
 from regretgym.core.message import COUNT, EUCLIDEAN, MAXIMUM, Message
@@ -40,10 +43,23 @@ class Post(Record):
 
 
 @inline
+def measure(g: Vec, norm: int, out: Row) -> None:
+    """out = ‖g‖, also where its square would overflow or underflow."""
+    peak = largest(abs(g))
+    if norm == MAXIMUM:
+        out[:] = peak
+        return
+    out[:] = sqrt(total(g**2))
+    extreme = (out < 1e-150) | (out > 1e150)
+    if anywhere(extreme):
+        out[:] = where(extreme, peak * sqrt(total((g / maximum(peak, 1e-300)) ** 2)), out)
+
+
+@inline
 def stamp(ledger: Stack, sender: int, message: Message) -> None:
     """Add the gradient's norms, and what the sender had received when it played."""
-    message.norms[EUCLIDEAN] = sqrt(total(message.gradient**2))
-    message.norms[MAXIMUM] = largest(abs(message.gradient))
+    measure(message.gradient, EUCLIDEAN, message.norms[EUCLIDEAN])
+    measure(message.gradient, MAXIMUM, message.norms[MAXIMUM])
     message.known[:] = ledger[sender]
 
 

@@ -3,6 +3,11 @@
 A message is stored once, as an *entry*, and its arrival time at each receiver is fixed when
 it is sent. Deliveries wait in a timing wheel: one list per round, modulo the wheel's size.
 Lanes whose timing is the same form one *group* and are delivered to together.
+
+For causal order, a message is due no sooner than any that its sender had received. Keeping
+track takes a pass over all agents for each delivery. So where agents are many, a receiver only
+notes what it gets, and makes those passes when it sends: by then most of the messages have
+reached everyone, and need none.
 """
 
 from collections.abc import Sequence
@@ -20,6 +25,7 @@ from regretgym.problems.stage import run_length
 ORDERS = ("causal", "fifo", "any")
 _NONE = -1
 _WHEEL = 4096  # the most lists per group; longer delays go round it more than once
+_MANY = 256  # agents, beyond which it pays to note deliveries
 _BITS = checks.MAX_AGENTS.bit_length()  # a delivery is entry << _BITS | receiver
 _INTEGERS = ("round", "sender", "slot")
 
@@ -33,12 +39,17 @@ class Queue(Router):
     drawn: IntVec  # [receiver, lane]
     delay: IntVec
     earliest: Ints2  # [(group, sender), receiver]: the soonest that its next message may arrive
+    heard: (
+        Ints2  # [(group, sender), i]: entries received since `earliest` was raised; [_, 0] of them
+    )
     heads: Ints2  # [group, round % size]
     tails: Ints2
     stored: list[Message]  # per slot: views of the entries, which take `width` lanes each
     due: Ints2  # [entry, receiver]
     following: Ints2  # [entry, receiver]: the next delivery in the same list
     slot_of: Ints
+    group_of: Ints
+    last: Ints  # per entry: the latest that it is due
     waiting: Ints  # per entry: deliveries left or, for a free one, the next free entry
     free: int
 
@@ -73,25 +84,29 @@ class Queue(Router):
         now, group, waiting = post.stage.round, first // width, 0
         row = group * len(post.players) + post.stage.who[slot, first]
         delay, earliest, due = lane(self.delay, first), self.earliest, self.due
+        last = 0
+        if len(self.heard):
+            self.catch_up(row, now - 1)
         for j in range(post.receivers):
             time = now + delay[j, 0]
             if self.causal or self.fifo:
                 time = max(time, earliest[row, j])
                 if self.fifo and time < NEVER:
                     earliest[row, j] = time
-            due[entry, j] = time
+            due[entry, j], last = time, max(last, time)
             if time <= self.horizon:
                 _append(self, group, time, entry << _BITS | j)
                 waiting += 1
         if waiting:
             self.free, self.waiting[entry] = self.waiting[entry], waiting
-            self.slot_of[entry] = slot
+            self.slot_of[entry], self.group_of[entry], self.last[entry] = slot, group, last
             source = window(post.outgoing[slot], first, width)
             copy_message(window(self.stored[slot], entry * width, width), source)
 
     @kernel
     def collect(self, first: int) -> None:
         width, due, earliest, waiting = self.width, self.due, self.earliest, self.waiting
+        causal, noting = self.causal, len(self.heard)
         post, group = window(self.post, first, width), first // width
         now, count, waited, longest = post.stage.round, 0, 0, 0
         index = now & (self.heads.shape[1] - 1)
@@ -106,15 +121,36 @@ class Queue(Router):
                 deliver(post, first_receiver(post, message.sender[0]) + j, message)
                 wait = now - message.round[0]
                 count, waited, longest = count + 1, waited + wait, max(longest, wait)
-                if self.causal:  # what j sends from now on must not overtake this message
+                if causal:
                     row = group * len(post.players) + j
-                    for other in range(post.receivers):
-                        earliest[row, other] = max(earliest[row, other], due[entry, other])
+                    # An entry is freed without waiting for what is due past the horizon.
+                    if noting and self.last[entry] <= self.horizon:
+                        self.note(row, entry)
+                    else:
+                        _hold_behind(earliest, row, due, entry)
                 waiting[entry] -= 1
                 if not waiting[entry]:
                     waiting[entry], self.free = self.free, entry
             delivery = following
         count_deliveries(post, count, waited, longest)
+
+    @kernel
+    def note(self, row: int, entry: int) -> None:
+        heard = self.heard[row]
+        heard[0] += 1
+        heard[heard[0]] = entry
+        if heard[0] == len(heard) - 1:
+            self.catch_up(row, self.post.stage.round)
+
+    @kernel
+    def catch_up(self, row: int, done: int) -> None:
+        """Keep a sender's next messages behind those that it had by the end of round `done`."""
+        (group, seat), heard = divmod(row, len(self.post.players)), self.heard[row]
+        for i in range(1, heard[0] + 1):
+            entry = heard[i]  # it may hold another message by now, which counts only if received
+            if self.due[entry, seat] <= done < self.last[entry] and self.group_of[entry] == group:
+                _hold_behind(self.earliest, row, self.due, entry)
+        heard[0] = 0
 
     @virtual
     def grow(self) -> None:
@@ -139,11 +175,17 @@ class Queue(Router):
                 old = getattr(self.stored[widest], name)
                 getattr(stored[widest], name)[..., : old.shape[-1]] = old
         self.stored = stored
-        for name in ("due", "following", "slot_of"):
+        for name in ("due", "following", "slot_of", "group_of", "last"):
             old = getattr(self, name)
             setattr(self, name, np.pad(old, [(0, entries - before)] + [(0, 0)] * (old.ndim - 1)))
         self.waiting = np.concatenate([self.waiting, np.arange(before + 1, entries), [_NONE]])
         self.free = before
+
+
+@inline
+def _hold_behind(earliest: Ints2, row: int, due: Ints2, entry: int) -> None:
+    for j in range(due.shape[1]):
+        earliest[row, j] = max(earliest[row, j], due[entry, j])
 
 
 @inline
@@ -177,8 +219,11 @@ def delayed(
     size = min(_WHEEL, 1 << longest.bit_length())
     # With one receiver, all that a sender knew has arrived already.
     causal, fifo = order == "causal" and receivers > 1, order == "fifo"
+    noting = causal and receivers > _MANY
     held = groups * seats if causal or fifo else 0
-    checks.fits_in_memory("ordered delivery", held, receivers, remedy="Use fewer agents or seeds.")
+    checks.fits_in_memory(
+        "ordered delivery", held, 2 * receivers, remedy="Use fewer agents or seeds."
+    )
     queue = Queue(
         batch.lanes,
         post=post,
@@ -190,13 +235,13 @@ def delayed(
         drawn=batch.zeros(receivers, dtype=np.int64),
         delay=batch.zeros(receivers, dtype=np.int64),
         earliest=np.zeros((held, receivers), np.int64),
+        heard=np.zeros((held * noting, receivers + 1), np.int64),
         heads=np.full((groups, size), _NONE),
         tails=np.full((groups, size), _NONE),
         stored=[],
         due=np.zeros((0, receivers), np.int64),
         following=np.zeros((0, receivers), np.int64),
-        slot_of=np.zeros(0, np.int64),
-        waiting=np.zeros(0, np.int64),
+        **{name: np.zeros(0, np.int64) for name in ("slot_of", "group_of", "last", "waiting")},
     )
     queue.reserve(groups * len(post.outgoing) * (min(longest, 127) + 1))
     return queue

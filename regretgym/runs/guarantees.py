@@ -15,6 +15,7 @@ from regretgym.runs.traces import is_traced, replays, run_of
 from regretgym.theory import Dependencies, Guarantee
 
 _UNALTERED = "no wrapper from elsewhere altered the run"
+_IN_RANGE = "gradients are of a size that can be squared"
 
 
 def dependencies(result: Result, seed: int | None = None, seat: str | None = None) -> Dependencies:
@@ -125,6 +126,8 @@ def bound(result: Result) -> Bound:
         for index, name in enumerate(problem.accounts):
             if name not in found.missing:
                 seen = run_of(traced, k, index, result.comparator[name][run, following])
+                size = np.abs(seen.signals).max()
+                shared[_IN_RANGE] = not (0 < size < 1e-140 or size > 1e140)
                 try:
                     with np.errstate(all="ignore"):
                         _enter(found, name, run, team[index].guarantee(seen), shared)

@@ -1,6 +1,7 @@
 """The delayed learners, against their formulas in plain NumPy."""
 
 import copy
+import dataclasses
 import itertools
 import math
 
@@ -332,10 +333,18 @@ def test_an_env_with_it_as_opponent_can_be_copied_and_reset(learner):
     assert rewards(env, 290) == first + rest
 
 
-def test_gradients_too_large_to_square_count_as_divergence():
-    env = rg.make("Bilinear-v0", matrix=[[1e100]], bounds=None)
-    for kind in (learners.DDA, learners.AdaDelayDist, learners.AdaDelayPlus):
-        assert rg.play(env, kind(start=1e70)).diverged.all()
+@pytest.mark.parametrize("learner", ALL[:4], ids=repr)
+@pytest.mark.parametrize("power", [-1, 1])
+def test_gradients_that_cannot_be_squared_give_the_same_play_and_no_bound(learner, power):
+    def play(unit, length):
+        game = rg.make("Bilinear-v0", matrix=[[unit]], bounds=(-2 * length, 3 * length))
+        return rg.play(wrappers.Delay(game, 2), dataclasses.replace(learner, start=length))
+
+    length = 2.0 ** (240 * power)
+    extreme, plain = play(2.0 ** (330 * power), length), play(1, length)
+    np.testing.assert_allclose(extreme.actions["player_0"], plain.actions["player_0"], rtol=1e-9)
+    if hasattr(learner, "guarantee"):
+        assert not extreme.bound().applies["player_0"]
 
 
 @pytest.mark.parametrize(

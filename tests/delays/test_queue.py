@@ -10,8 +10,17 @@ from hypothesis import strategies as st
 
 import regretgym as rg
 from regretgym import delays, learners, schedules, wrappers
+from regretgym.feedback import queue
 
 ORDERS = ["any", "fifo", "causal"]
+
+
+@pytest.fixture(params=[1, 256], ids=["many agents", "few"], scope="module")
+def either_way(request):
+    """Causal order is kept in one of two ways, by the number of agents."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(queue, "_MANY", request.param)
+        yield
 
 
 def model_inboxes(active, table, order):
@@ -81,6 +90,7 @@ def pattern(rng, rounds, agents, slots, longest):
     st.integers(1, 3),
 )
 @pytest.mark.parametrize("lossy", [False, True])
+@pytest.mark.usefixtures("either_way")
 def test_each_message_arrives_once_and_as_soon_as_its_order_allows(
     lossy, seed, agents, longest, order, stacked
 ):
@@ -106,6 +116,7 @@ def test_the_pool_grows_before_and_after_a_copy(rng, order, copier):
 
 
 @pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.usefixtures("either_way")
 def test_many_agents_that_seldom_play(rng, order):
     active, table = pattern(rng, 300, 24, 1, 6)
     active[20:280] %= 3
@@ -134,6 +145,7 @@ def test_messages_are_held_behind_one_that_goes_round_the_wheel(order):
 @pytest.mark.parametrize("order", ["fifo", "causal"])
 @pytest.mark.parametrize("schedule", [schedules.Random(), schedules.Independent(0.4)])
 @pytest.mark.parametrize("model", [delays.Uniform(0, 9), delays.HeavyTailed()])
+@pytest.mark.usefixtures("either_way")
 def test_every_run_of_a_batch_follows_the_model(order, schedule, model):
     def trace(order, rounds):
         env = rg.make("OnlineLinear-v0", agents=5, schedule=schedule, max_cycles=rounds)

@@ -5,37 +5,55 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.compiled import Row, Vec, inline, kernel, maximum, where
+from regretgym.compiled import Row, Vec, anywhere, inline, kernel, maximum, sqrt, where
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import COUNT, Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
 from regretgym.learners.delayed.rerun import rates_used
 from regretgym.learners.delayed.template import bounded, template_bound, within_radius
-from regretgym.learners.delayed.tuning import inverse_root, positives
+from regretgym.learners.delayed.tuning import positives
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates.base import Pace, Rate
 from regretgym.sets.geometry import Geometry
 from regretgym.theory import Guarantee, Run
 
+_LARGE = 1e50  # a norm of more units than this becomes the unit
+
 
 class _Lag(Pace):
+    """Squares are kept in a unit near the largest norm, so none overflows or underflows."""
+
     norm: int
     radius: float
     declared: bool  # whether `square` is fixed, or else taken from the gradients
+    shrink: Row  # 1 / that unit
     square: Row  # β, or G²
     lag: Row  # the lag among the gradients received
-    mass: Row  # m = Σ ‖g_s‖
     total: Row  # what goes under the root
+    mass: Row  # m = Σ ‖g_s‖
 
 
 @inline
 def _accumulate(self: _Lag, message: Message) -> None:
-    size = message.norms[self.norm]
+    norm = message.norms[self.norm]
+    size = norm * self.shrink
+    if anywhere(size > _LARGE):
+        change = where(size > _LARGE, 1 / size**2, 1)
+        self.square *= change
+        self.lag *= change
+        self.total *= change
+        self.shrink[:] = where(size > _LARGE, 1 / norm, self.shrink)
     # m and m_s add their shared terms in different orders, so rounding could cross 0.
-    self.lag += size**2 + 2 * size * maximum(self.mass - message.known[self.norm], 0)
-    self.mass += size
+    unseen = maximum(self.mass - message.known[self.norm], 0) * self.shrink
+    self.lag += size**2 + 2 * size * unseen
+    self.mass += norm
+
+
+@inline
+def _set_rate(self: _Lag) -> None:
+    self.value[:] = where(self.total == 0, 0, self.radius / sqrt(self.total) * self.shrink)
 
 
 class _Distributed(_Lag):
@@ -43,13 +61,15 @@ class _Distributed(_Lag):
     def observe(self, message: Message, hint: Vec) -> None:
         _accumulate(self, message)
         if not self.declared:
-            first = where(message.known[self.norm] == 0, message.norms[self.norm] ** 2, 0)
-            self.square[:] = maximum(self.square, first)
+            first = message.known[self.norm] == 0
+            self.square[:] = maximum(
+                self.square, first * (message.norms[self.norm] * self.shrink) ** 2
+            )
 
     @kernel
     def refresh(self) -> None:
         self.total[:] = self.square + self.lag
-        inverse_root(self.radius, self.total, self.value)
+        _set_rate(self)
 
 
 class _Plus(_Lag):
@@ -63,28 +83,29 @@ class _Plus(_Lag):
         self.unknown -= 1 + 2 * (self.received - message.known[COUNT])
         self.received += 1
         if not self.declared:
-            self.square[:] = maximum(self.square, message.norms[self.norm] ** 2)
+            self.square[:] = maximum(self.square, (message.norms[self.norm] * self.shrink) ** 2)
 
     @kernel
     def refresh(self) -> None:
         self.unknown += 1 + 2 * (self.played - self.received)
         self.played += 1
         self.total[:] = maximum(self.lag + self.square * self.unknown, self.total)
-        inverse_root(self.radius, self.total, self.value)
+        _set_rate(self)
 
 
 class _LagRate(Rate):
     record: Any
     radius: float | None
-    square: float
+    root: float  # √β, or G; 0 if it is not known
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         return self.record(
             batch.lanes,
             norm=geometry.norm,
             radius=self.radius or geometry.radius,
-            declared=self.square > 0,
-            square=batch.each(self.square),
+            declared=self.root > 0,
+            shrink=batch.each(1 / (self.root or 1e-300)),
+            square=batch.each(float(self.root > 0)),
         )
 
 
@@ -113,8 +134,8 @@ class AdaDelayDist(Learner):
     def validate(self) -> None:
         self._set(**positives(self, "radius", "beta"))
 
-    def _beta(self, seat: Seat) -> float:
-        return self.beta or (seat.gradient_bound or 0.0) ** 2
+    def _root_of_beta(self, seat: Seat) -> float:
+        return math.sqrt(self.beta or 0) or seat.gradient_bound or 0.0
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         if not seat.causal:
@@ -122,12 +143,12 @@ class AdaDelayDist(Learner):
                 'it needs causal delivery, or its sum Γ goes wrong. Use Delay(..., order="causal") '
                 "with a model that loses no messages, or play DDA instead"
             )
-        rate = _LagRate(_Distributed, self.radius, self._beta(seat))
+        rate = _LagRate(_Distributed, self.radius, self._root_of_beta(seat))
         return dual_averaging(self, seat, batch, rate)
 
     def guarantee(self, run: Run) -> Guarantee:
         graph, geometry = run.dependencies, self.geometry_in(run.seat)
-        if not (root := math.sqrt(self._beta(run.seat))):
+        if not (root := self._root_of_beta(run.seat)):
             return template_bound(run, geometry)
         radius, norms = self.radius or geometry.radius, graph.norms
         # The learner knows neither G nor τ, so the theorem holds with the run's own.
@@ -170,7 +191,7 @@ class AdaDelayPlus(Learner):
                 "it must know what every round lacked, so it plays a task alone. "
                 "Use agents=1, or play AdaDelayDist or DDA instead"
             )
-        rate = _LagRate(_Plus, self.radius, self._bound(seat) ** 2)
+        rate = _LagRate(_Plus, self.radius, self._bound(seat))
         return dual_averaging(self, seat, batch, rate)
 
     def guarantee(self, run: Run) -> Guarantee:

@@ -13,6 +13,7 @@ from regretgym.problems.problem import Array
 from regretgym.problems.seats import Truth
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.problems.staging import make_stage
+from regretgym.rates.base import Pace
 from regretgym.theory import Run
 from regretgym.theory.sweeps import by_arrival
 
@@ -20,6 +21,7 @@ from regretgym.theory.sweeps import by_arrival
 class _Rerun(Record):
     stage: Stage
     learner: Stepper
+    pace: Pace
     message: Message
     action: Vec
     rounds: Ints  # these are by play
@@ -46,11 +48,11 @@ class _Rerun(Record):
                 read += 1
             self.stage.round = self.rounds[play]
             self.learner.act(self.action)
-            self.rates[i] = self.learner.eta.value[0]
+            self.rates[i] = self.pace.value[0]
 
 
-def rates_used(run: Run) -> Array:
-    """η at each play, for a learner whose compiled form is a `Stepper` that writes no notes."""
+def rates_used(run: Run, optimistic: bool = False) -> Array:
+    """η at each play, or γ if `optimistic`, for a `Stepper` that writes no notes."""
     graph, batch, gradients = run.dependencies, Batch([0]), np.ascontiguousarray(run.signals)
     agent, stage = run.seat.team[run.seat.index], make_stage(run.problem, batch)
     truth = Truth(run.problem, [run.problem], Oracle(1, stage=stage))
@@ -61,10 +63,12 @@ def rates_used(run: Run) -> Array:
     rows = {"gradient": run.seat.dim, "norms": norms.shape[1], "known": known.shape[1]}
 
     def rerun(arrivals: Any, plays: Any) -> Array:
+        learner = agent.player(run.seat, batch, truth)
         record = _Rerun(
             1,
             stage=stage,
-            learner=agent.player(run.seat, batch, truth),
+            learner=learner,
+            pace=learner.gamma if optimistic else learner.eta,
             message=blank_message(batch, **rows),
             action=batch.zeros(run.seat.dim),
             rounds=graph.rounds,

@@ -3,15 +3,15 @@
 import dataclasses
 from typing import Any
 
-from regretgym.compiled import Row, Vec, inline, kernel, lane, maximum, sqrt, where
+from regretgym.compiled import Row, Vec, kernel, lane, maximum, sqrt, where
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
-from regretgym.feedback.post import blank_message
+from regretgym.feedback.post import blank_message, measure
 from regretgym.problems.seats import Seat, Truth
 from regretgym.problems.stage import Stage
 from regretgym.rates.base import Pace, Rate
-from regretgym.sets.geometry import Geometry, Mirror
+from regretgym.sets.geometry import Geometry
 
 
 def positives(settings: Any, *names: str) -> dict[str, float]:
@@ -33,37 +33,29 @@ def in_plays(seat: Seat, delay: int) -> int:
     return (delay + 1) * seat.max_active - 1
 
 
-@inline
-def inverse_root(scale: float, total: Row, out: Row) -> None:
-    """scale/√total: 0 until there is a total, and NaN once it has overflowed."""
-    out[:] = where(total == 0, 0, scale / sqrt(total) + 0 * total)
-
-
 class _Bounded(Pace):
     """η = R / (G √count)."""
 
-    mirror: Mirror
+    norm: int
     radius: float
     count: Row
     step: float  # what each gradient adds to the count
     step_per_delay: float  # and each round of its delay
     stage: Stage
     declared: bool
-    largest: Row  # G²
-    square: Row
+    bound: Row  # G
+    size: Row
 
     @kernel
     def observe(self, message: Message, hint: Vec) -> None:
         self.count += self.step + self.step_per_delay * (self.stage.round - message.round[0])
         if not self.declared:
-            self.square[:] = 0
-            self.mirror.add_square(self.square, message.gradient, hint)
-            self.largest[:] = maximum(self.square, self.largest)
+            measure(message.gradient, self.norm, self.size)
+            self.bound[:] = maximum(self.size, self.bound)
 
     @kernel
     def refresh(self) -> None:
-        self.square[:] = self.largest * self.count
-        inverse_root(self.radius, self.square, self.value)
+        self.value[:] = where(self.bound == 0, 0, self.radius / (self.bound * sqrt(self.count)))
 
 
 class Untuned(Rate):
@@ -80,14 +72,14 @@ class Untuned(Rate):
         tau = in_plays(seat, seat.max_delay or 0)
         return _Bounded(
             batch.lanes,
-            mirror=geometry.mirror(batch.lanes),
+            norm=geometry.norm,
             radius=self.radius or geometry.radius,
             count=batch.each(float((1 + 2 * tau) * (tau + 1))),
             step=1 + 2 * tau,
             step_per_delay=2 * seat.max_active * (seat.max_delay is None),
             stage=self.stage,
             declared=seat.gradient_bound is not None,
-            largest=batch.each((seat.gradient_bound or 0.0) ** 2),
+            bound=batch.each(seat.gradient_bound or 0.0),
         )
 
 
