@@ -84,11 +84,15 @@ class Game(Problem):
         """Each seat's loss, and the stacked gradients, at stacked actions (the last axis)."""
         return self._through("evaluate_each", joint)
 
-    def _through(self, method: str, joint: ArrayLike) -> tuple[Array, Array]:
-        """Run a method of the oracle that gives a number per seat and one per coordinate."""
+    def _stacked(self, joint: ArrayLike) -> Array:
         joint, size = np.asarray(joint, dtype=np.float64), self.offsets[-1]
         if joint.shape[-1:] != (size,):
             raise ValueError(f"a joint action has {size} coordinates: got the shape {joint.shape}")
+        return joint
+
+    def _through(self, method: str, joint: ArrayLike) -> tuple[Array, Array]:
+        """Run a method of the oracle that gives a number per seat and one per coordinate."""
+        joint, size = self._stacked(joint), self.offsets[-1]
         if self.randomize:
             raise ValueError("this game is drawn anew each episode: evaluate one instance of it")
         flat = joint.reshape(-1, size)
@@ -135,6 +139,11 @@ class Game(Problem):
 
     def gap(self, joint: Array, gradient: Array) -> Array:
         """The sum of the seats' gains."""
+        if self.zero_sum and self.curvature and all(map(self.restricted, range(self.slots))):
+            # The losses cancel. Far from the equilibrium, their rounding would swamp the rest.
+            return self.comparator_radius * sum(
+                np.hypot.reduce(g, -1, initial=0) for g in self.split(gradient)
+            )
         return sum(self.gain(seat, joint, gradient) for seat in range(self.slots))  # type: ignore[return-value]
 
     def linear_gap(self, joint: Array, gradient: Array) -> Array:
