@@ -6,6 +6,7 @@ from regretgym.core.random import Batch
 from regretgym.learners.base import Learner, Stepper, observe, play_from_base
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Adaptive, Rate
+from regretgym.theory import Guarantee, Run
 
 
 class Descent(Stepper):
@@ -36,6 +37,11 @@ class OGD(Learner):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
 
+    def guarantee(self, run: Run) -> Guarantee:
+        from regretgym.learners.games.bounds import descent_bound
+
+        return descent_bound(run, self.geometry_in(run.seat), optimistic=False, ahead=True)
+
 
 class OG(Learner):
     """Optimistic gradient: play Π(X_t - η_t g_{t-1}), then X_{t+1} = Π(X_t - η_{t+1} g_t).
@@ -51,3 +57,8 @@ class OG(Learner):
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))
+
+    def guarantee(self, run: Run) -> Guarantee:
+        from regretgym.learners.games.bounds import descent_bound
+
+        return descent_bound(run, self.geometry_in(run.seat), optimistic=True, ahead=True)

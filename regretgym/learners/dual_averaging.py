@@ -6,6 +6,7 @@ from regretgym.core.random import Batch
 from regretgym.learners.base import Learner, Stepper, observe, play_from_base
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Adaptive, Rate
+from regretgym.theory import Guarantee, Run
 
 
 class DualAveraging(Stepper):
@@ -44,12 +45,18 @@ class DA(Learner):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return dual_averaging(self, seat, batch, self.rate)
 
+    def guarantee(self, run: Run) -> Guarantee:
+        from regretgym.learners.delayed.template import template_bound
+
+        return template_bound(run, self.geometry_in(run.seat))
+
 
 class OptDA(Learner):
     """Optimistic dual averaging: X_t = Π(X_1 - η_t Σ_{s<t} g_s), and play Π(X_t - η_t g_{t-1}).
 
-    With the adaptive rate, regret is O(√T) against any opponent. In self-play the sum of
-    regrets is bounded in any smooth convex game, and each one in a variationally stable game.
+    For any rate that does not increase, Reg_T(u) ≤ h(u)/η_T + Σ η_t ‖g_t - g_{t-1}‖²/2. With the
+    adaptive rate, that is O(√T) against any opponent with bounded gradients. In self-play the sum
+    of regrets is bounded in any smooth convex game, and each one in a variationally stable game.
 
     Source: Hsieh, Antonakopoulos and Mertikopoulos, "Adaptive Learning in Continuous Games"
     (COLT 2021).
@@ -59,3 +66,8 @@ class OptDA(Learner):
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return dual_averaging(self, seat, batch, self.rate, self.rate)
+
+    def guarantee(self, run: Run) -> Guarantee:
+        from regretgym.learners.games.bounds import optimistic_bound
+
+        return optimistic_bound(run, self.geometry_in(run.seat))

@@ -1,5 +1,7 @@
 """The rate that adapts to how surprising the gradients are."""
 
+import math
+
 from regretgym.compiled import Vec, kernel
 from regretgym.core import checks
 from regretgym.core.message import Message
@@ -49,4 +51,6 @@ class Adaptive(Rate):
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         scale = self.scale or geometry.radius
-        return _Adaptive(batch.lanes, scale=scale, squares=squares(geometry, batch, self.tau))
+        first = batch.each(scale / math.sqrt(self.tau) if self.tau else 0.0)
+        sums = squares(geometry, batch, self.tau)
+        return _Adaptive(batch.lanes, value=first, scale=scale, squares=sums)

@@ -11,7 +11,7 @@ from regretgym.sets.geometry import Geometry
 class Pace(Record):
     """A rate inside the engine. Left as it is, it stays constant."""
 
-    value: Row
+    value: Row  # starts at η_1, or at 0 while the rate waits for a gradient to set its units
 
     @kernel
     def calibrate(self, gradient: Vec) -> None:

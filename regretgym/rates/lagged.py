@@ -51,7 +51,8 @@ def _calibrate(self: LaggedPace, gradient: Vec) -> None:
 class Lagged(Rate):
     """η_t = (R/G) (1 + Σ_{s≤t-2} ‖g_s‖²/G²)^(-exponent).
 
-    By default R is the action set's radius, and G the norm of the first non-zero gradient.
+    By default G is the norm of the first non-zero gradient, and R an eighth of the action set's
+    radius: this rate reacts late and slowly, so longer first steps can throw play off for good.
     """
 
     exponent: float
@@ -60,12 +61,15 @@ class Lagged(Rate):
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         scale = self.gradient_scale
+        radius = self.radius or geometry.radius / 8 or 1.0  # a single point has radius 0
+        unit = 1 / scale if scale else 0.0
         return LaggedPace(
             batch.lanes,
-            radius=self.radius or geometry.radius,
+            value=batch.each(radius * unit),
+            radius=radius,
             exponent=self.exponent,
             squares=squares(geometry, batch, scale and scale**2),
-            unit=batch.each(1 / scale if scale else 0.0),
-            earlier=batch.each(1 / scale if scale else 0.0),
+            unit=batch.each(unit),
+            earlier=batch.each(unit),
             zero=batch.zeros(seat.dim),
         )

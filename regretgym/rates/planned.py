@@ -66,7 +66,9 @@ class Power(Rate):
         )
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
-        return _Power(batch.lanes, scale=self.scale, exponent=self.exponent, offset=self.offset)
+        first = batch.each(self.scale / (1 + self.offset) ** self.exponent)
+        shape = {"scale": self.scale, "exponent": self.exponent, "offset": self.offset}
+        return _Power(batch.lanes, value=first, **shape)
 
 
 class _Table(_Counted):
@@ -90,7 +92,7 @@ class Table(Rate):
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         if len(self.values) < (needed := (seat.horizon - 1) * seat.max_active + 1):
             raise IncompatibleError(f"the rate table has {len(self.values)} values, not {needed}")
-        return _Table(batch.lanes, values=self.values)
+        return _Table(batch.lanes, value=batch.each(self.values[0]), values=self.values)
 
 
 def as_rate(name: str, value: Any) -> Rate:

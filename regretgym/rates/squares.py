@@ -26,7 +26,7 @@ from regretgym.sets import Simplex
 from regretgym.sets.geometry import Geometry
 
 _LARGE = 1e200  # a scaled sum beyond this gets new units
-_TINY = 1e-300  # the smallest unit
+_TINY = 1e-300  # the smallest unit, and the smallest sum that has started
 _ROUNDING = 1e-14  # coordinates that differ by less than this share of their size are equal
 
 
@@ -53,7 +53,8 @@ class Squares(Record):
     def rescale(self, g: Vec, hint: Vec) -> None:
         """Where the new term is too large, take its size as the unit."""
         self.factor[:] = where(self.term <= _LARGE, self.shrink, 1 / largest(abs(g - hint)))
-        self.sum *= (self.factor / self.shrink) ** 2
+        smaller = maximum(self.sum * (self.factor / self.shrink) ** 2, _TINY)
+        self.sum[:] = where(self.sum == 0, 0, smaller)
         self.shrink[:] = self.factor
         _measure(self, (g - hint) * self.shrink)
 

@@ -85,13 +85,15 @@ class EGPlus(TwoRates):
 
     Step t takes rounds 2t - 1 and 2t, and rates count steps. In an unconstrained monotone game
     with noisy gradients, X_t converges if Σγη = ∞, Ση² < ∞, Σγ²η < ∞ and γ < 1/(L√N). By default
-    both rates start at half that limit, and under noise they fall as t^(-1/3) and t^(-2/3).
+    both rates start at 1/(2L√(N(1 + σ_M²))), and under noise they fall as (t + 7)^(-1/3) and
+    (t + 7)^(-2/3).
 
     Source: Hsieh, Iutzeler, Malick and Mertikopoulos, "Explore Aggressively, Update
     Conservatively" (NeurIPS 2020).
     """
 
     exponents = (1 / 3, 2 / 3)
+    offset = 7  # the mean nears the equilibrium as t^(-γ_1 η_1 L² (1 + offset))
 
     @staticmethod
     def caps(lipschitz: float, players: int, variance: float) -> tuple[float, float]:

@@ -8,8 +8,10 @@ from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
+from regretgym.learners.games.bounds import matching_bound
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.sets import Simplex
+from regretgym.theory import Guarantee, Run
 
 
 class _Matching(Player):
@@ -77,6 +79,9 @@ class RegretMatching(Learner):
             regrets=batch.zeros(seat.dim),
             latest=batch.zeros(seat.dim),
         )
+
+    def guarantee(self, run: Run) -> Guarantee:
+        return matching_bound(run, run.seat.start.sum(), self.predictive)
 
 
 class RegretMatchingPlus(RegretMatching):

@@ -2,15 +2,17 @@
 
 from dataclasses import field
 
-from regretgym.compiled import Row, kernel, where
+from regretgym.compiled import Row, anywhere, kernel, where
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner, observe
 from regretgym.learners.descent import Descent
 from regretgym.learners.dual_averaging import DA, OptDA
+from regretgym.learners.games.bounds import descent_bound, optimistic_bound
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Adaptive, Rate
+from regretgym.theory import Guarantee, Run
 
 
 class _MirrorDescent(Descent):
@@ -19,8 +21,9 @@ class _MirrorDescent(Descent):
 
     @kernel
     def receive(self, message: Message) -> None:
-        self.eta.calibrate(message.gradient)
-        self.eta.refresh()
+        if anywhere(self.eta.value == 0):
+            self.eta.calibrate(message.gradient)
+            self.eta.refresh()
         self.previous[:] = self.eta.value
         self.base -= self.eta.value * message.gradient
         observe(self, message)
@@ -45,6 +48,9 @@ class MirrorDescent(Learner):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
 
+    def guarantee(self, run: Run) -> Guarantee:
+        return descent_bound(run, self.geometry_in(run.seat), optimistic=False, ahead=False)
+
 
 class OptMD(Learner):
     """Optimistic mirror descent: play Π(X_t - η_t g_{t-1}), then X_{t+1} = Π(X_t - η_t g_t).
@@ -61,6 +67,9 @@ class OptMD(Learner):
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))
+
+    def guarantee(self, run: Run) -> Guarantee:
+        return descent_bound(run, self.geometry_in(run.seat), optimistic=True, ahead=False)
 
 
 class DSOptMD(Learner):
@@ -81,6 +90,9 @@ class DSOptMD(Learner):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         fields = self.stepper_fields(seat, batch, self.rate, self.rate)
         return _MirrorDescent(batch.lanes, stabilized=True, **fields)
+
+    def guarantee(self, run: Run) -> Guarantee:
+        return optimistic_bound(run, self.geometry_in(run.seat))
 
 
 class MultiplicativeWeights(DA):

@@ -6,15 +6,17 @@ from typing import Any, ClassVar, Self
 from regretgym.compiled import Vec, kernel
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
-from regretgym.core.message import Message
+from regretgym.core.message import EUCLIDEAN, Message
 from regretgym.core.random import Batch
 from regretgym.feedback.noise import NoiseLevel, noise_level
 from regretgym.learners.base import Learner, observe, play_from_base
 from regretgym.learners.descent import Descent
 from regretgym.learners.dual_averaging import DualAveraging, dual_averaging
+from regretgym.learners.games.bounds import separated_bound
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Constant, Power, Rate
 from regretgym.rates.lagged import Lagged, LaggedPace
+from regretgym.theory import Guarantee, Run
 
 
 class TwoRates(Learner):
@@ -28,6 +30,7 @@ class TwoRates(Learner):
     eta: Rate | None = None
 
     exponents: ClassVar[tuple[float, float]] = (1 / 4, 1 / 2)  # of γ and η, where they fall
+    offset: ClassVar[int] = 0  # delays their fall
 
     def validate(self) -> None:
         if (self.gamma is None) != (self.eta is None):
@@ -87,7 +90,8 @@ class TwoRates(Learner):
     def _safe_rates(cls, lipschitz: float, players: int, level: NoiseLevel) -> list[Rate]:
         caps = cls.caps(lipschitz, players, level.multiplicative**2)
         if cls.falls(level):
-            return [Power(*each) for each in zip(caps, cls.exponents, strict=True)]
+            pairs = zip(caps, cls.exponents, strict=True)
+            return [Power(cap * (1 + cls.offset) ** p, p, cls.offset) for cap, p in pairs]
         return [Constant(cap) for cap in caps]
 
     def rates_in(self, seat: Seat) -> dict[str, Rate]:
@@ -95,8 +99,9 @@ class TwoRates(Learner):
         if self.gamma and self.eta:
             return {"gamma": self.gamma, "eta": self.eta}
         level = noise_level(seat.channels, seat.dim)
-        plain = not seat.shared and seat.max_delay == 0 and self.geometry == "euclidean"
-        if plain and seat.lipschitz and level is not None:
+        euclidean = self.geometry_in(seat).norm == EUCLIDEAN
+        covered = euclidean and not seat.shared and seat.max_delay == 0
+        if covered and seat.lipschitz and level is not None:
             gamma, eta = self._safe_rates(seat.lipschitz, seat.seats, level)
         else:
             gamma, eta = map(Lagged, self.exponents)
@@ -127,6 +132,9 @@ class OGPlus(TwoRates):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return Descent(batch.lanes, **self.stepper_fields(seat, batch, **self.rates_in(seat)))
 
+    def guarantee(self, run: Run) -> Guarantee:
+        return separated_bound(run, self.geometry_in(run.seat), constant=True)
+
 
 class OptDAPlus(TwoRates):
     """OptDA+: X_t = Π(X_1 - η_t Σ_{s<t} g_s), and play Π(X_t - γ_t g_{t-1}).
@@ -152,10 +160,12 @@ class OptDAPlus(TwoRates):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return dual_averaging(self, seat, batch, **self.rates_in(seat))
 
+    def guarantee(self, run: Run) -> Guarantee:
+        return separated_bound(run, self.geometry_in(run.seat))
+
 
 class _AdaOptDAPlus(DualAveraging):
     lagged: LaggedPace  # η, whose sum also holds the base state's moves
-    radius: float
     point: Vec  # X_t, as an action
     before: Vec
 
@@ -168,7 +178,7 @@ class _AdaOptDAPlus(DualAveraging):
         self.mirror.project(self.base)
         self.before[:] = self.point
         self.report(self.point)
-        self.mirror.add_move(self.lagged.extra, self.point, self.before, self.radius)
+        self.mirror.add_move(self.lagged.extra, self.point, self.before, self.lagged.radius)
 
     @kernel
     def act(self, x: Vec) -> None:
@@ -191,7 +201,7 @@ class AdaOptDAPlus(Learner):
     Args:
         q: in (0, 1/4]. Giving it selects the paper's formulas, so R and G default to 1.
             Otherwise it is 1/4, and the play does not depend on units.
-        radius: R. Without `q`, the default is the action set's.
+        radius: R. Without `q`, the default is an eighth of the action set's.
         gradient_scale: G. Without `q`, the default is the first non-zero gradient's norm.
     """
 
@@ -206,17 +216,18 @@ class AdaOptDAPlus(Learner):
         checks.number("q", self.q or 0, 0, 0.25)
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
-        geometry, default = self.geometry_in(seat), 1.0 if self.q else None
-        radius = self.radius or default or geometry.radius or 1.0  # a single point has radius 0
-        units = radius, self.gradient_scale or default
+        default = 1.0 if self.q else None
+        units = self.radius or default, self.gradient_scale or default
         gamma = Lagged(1 / 2 - (self.q or 1 / 4), *units)
         fields = self.stepper_fields(seat, batch, Lagged(1 / 2, *units), gamma)
         return _AdaOptDAPlus(
             batch.lanes,
             lagged=fields["eta"],
-            radius=radius,
             pull=batch.zeros(seat.dim),
-            point=batch.each(geometry.start),
+            point=batch.each(self.geometry_in(seat).start),
             before=batch.zeros(seat.dim),
             **fields,
         )
+
+    def guarantee(self, run: Run) -> Guarantee:
+        return separated_bound(run, self.geometry_in(run.seat))

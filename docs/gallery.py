@@ -1,0 +1,67 @@
+"""Reproduce every claim, and write gallery.md with its figures: `python docs/gallery.py`."""
+
+import shutil
+import sys
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from PIL import Image
+
+from regretgym.claims.base import select
+from regretgym.claims.running import reproduce
+from regretgym.cli.commands.reproduce import _for_people
+from regretgym.runs.blocks import cores
+
+DOCS = Path(__file__).parent
+WIDTH, COLOURS = 560, 24
+INTRO = """\
+# Gallery
+
+<!-- Written by docs/gallery.py. -->
+
+Each claim is measured beside a control: a run that must miss the same threshold, so that the
+check can fail. `regretgym reproduce` measures them all and saves these figures at full size.
+`regretgym reproduce NAME` measures one claim or one topic.
+
+The *planar* game has the gradient field V = (φ, -θ), and the *strongly monotone* one
+V = (θ + φ, φ - θ). Unless a claim says otherwise, both are unconstrained and start at (1, 1),
+regret in them is linearised with comparators in [-1, 1], and the adaptive rate is
+`Adaptive(scale=1, tau=1)`."""
+
+
+def shrink(source: str, target: Path) -> None:
+    with Image.open(source) as image:
+        small = image.convert("RGB")
+    small.thumbnail((WIDTH, WIDTH), Image.Resampling.LANCZOS)
+    small.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(target, optimize=True)
+
+
+def entry(row: dict) -> str:
+    name, measured = row["name"], _for_people(row)["measured"].splitlines()
+    parts = [f"### {name}", row["statement"], f"![{name}](gallery/{name}.png)"]
+    return "\n\n".join([*parts, "\n".join(f"- {line}" for line in measured)])
+
+
+def main() -> None:
+    claims, images = select([]), DOCS / "gallery"
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(reproduce(claims, Path(folder), cores())) as reports:
+            rows = {row["name"]: row for row in reports}
+        if failed := [name for name, r in rows.items() if not (r["holds"] and r["control_fails"])]:
+            sys.exit(f"not reproduced: {', '.join(failed)}")
+        shutil.rmtree(images, ignore_errors=True)
+        images.mkdir()
+        for name, row in rows.items():
+            shrink(row["figure"], images / f"{name}.png")
+    page = [INTRO]
+    for topic in dict.fromkeys(claim.topic for claim in claims):
+        names = [claim.name for claim in claims if claim.topic == topic]
+        page += [f"## {topic.capitalize()}", " · ".join(f"[{name}](#{name})" for name in names)]
+        page += [entry(rows[name]) for name in names]
+    (DOCS / "gallery.md").write_text("\n\n".join(page) + "\n", "utf-8")
+    print(f"{len(rows)} claims in {sum(row['cpu_seconds'] for row in rows.values()):.0f} s of CPU")
+
+
+if __name__ == "__main__":
+    main()

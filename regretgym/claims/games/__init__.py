@@ -1,0 +1,1 @@
+"""Claims about learning in games, with exact and with noisy feedback."""
