@@ -22,7 +22,8 @@ from regretgym.core.random import Batch
 from regretgym.problems.seats import Player
 from regretgym.problems.stage import Stage, run_length
 
-VECTORS = ("gradient", "values", "action", "note", "norms", "known")  # of a message
+# A message's vectors. In flight they lie in this order, with what learners read most together.
+VECTORS = ("norms", "known", "gradient", "values", "note", "action")
 
 
 def blank_message(batch: Batch, **rows: int) -> Message:

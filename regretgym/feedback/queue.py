@@ -39,14 +39,12 @@ class Queue(Router):
     drawn: IntVec  # [receiver, lane]
     delay: IntVec
     earliest: Ints2  # [(group, sender), receiver]: the soonest that its next message may arrive
-    heard: (
-        Ints2  # [(group, sender), i]: entries received since `earliest` was raised; [_, 0] of them
-    )
-    heads: Ints2  # [group, round % size]
-    tails: Ints2
+    heard: Ints2  # [(group, sender), i]: how many entries it has noted, and then those
+    size: int  # of the wheel
+    tails: Ints  # [(group, round % size)]: the link that ends each list
+    links: Ints  # the start of each list; then by (entry, receiver), the next delivery in its list
     stored: list[Message]  # per slot: views of the entries, which take `width` lanes each
     due: Ints2  # [entry, receiver]
-    following: Ints2  # [entry, receiver]: the next delivery in the same list
     slot_of: Ints
     group_of: Ints
     last: Ints  # per entry: the latest that it is due
@@ -84,18 +82,19 @@ class Queue(Router):
         now, group, waiting = post.stage.round, first // width, 0
         row = group * len(post.players) + post.stage.who[slot, first]
         delay, earliest, due = lane(self.delay, first), self.earliest, self.due
-        last = 0
+        links, tails, size, receivers = self.links, self.tails, self.size, post.receivers
+        last, horizon, fifo, held = 0, self.horizon, self.fifo, self.causal or self.fifo
         if len(self.heard):
             self.catch_up(row, now - 1)
-        for j in range(post.receivers):
+        for j in range(receivers):
             time = now + delay[j, 0]
-            if self.causal or self.fifo:
+            if held:
                 time = max(time, earliest[row, j])
-                if self.fifo and time < NEVER:
+                if fifo and time < NEVER:
                     earliest[row, j] = time
             due[entry, j], last = time, max(last, time)
-            if time <= self.horizon:
-                _append(self, group, time, entry << _BITS | j)
+            if time <= horizon:
+                _append(links, tails, group * size + (time & (size - 1)), entry, j, receivers)
                 waiting += 1
         if waiting:
             self.free, self.waiting[entry] = self.waiting[entry], waiting
@@ -109,13 +108,16 @@ class Queue(Router):
         causal, noting = self.causal, len(self.heard)
         post, group = window(self.post, first, width), first // width
         now, count, waited, longest = post.stage.round, 0, 0, 0
-        index = now & (self.heads.shape[1] - 1)
-        delivery, self.heads[group, index] = self.heads[group, index], _NONE
-        while delivery != _NONE:
-            entry, j = delivery >> _BITS, delivery & ((1 << _BITS) - 1)
-            following = self.following[entry, j]
+        links, tails, receivers = self.links, self.tails, post.receivers
+        link = index = group * self.size + (now & (self.size - 1))
+        end, tails[index] = tails[index], index
+        following = links[link]
+        while link != end:
+            entry, j = following >> _BITS, following & ((1 << _BITS) - 1)
+            link = len(tails) + entry * receivers + j
+            following = links[link]
             if due[entry, j] > now:
-                _append(self, group, now, delivery)
+                _append(links, tails, index, entry, j, receivers)
             else:
                 message = window(self.stored[self.slot_of[entry]], entry * width, width)
                 deliver(post, first_receiver(post, message.sender[0]) + j, message)
@@ -131,7 +133,6 @@ class Queue(Router):
                 waiting[entry] -= 1
                 if not waiting[entry]:
                     waiting[entry], self.free = self.free, entry
-            delivery = following
         count_deliveries(post, count, waited, longest)
 
     @kernel
@@ -175,9 +176,10 @@ class Queue(Router):
                 old = getattr(self.stored[widest], name)
                 getattr(stored[widest], name)[..., : old.shape[-1]] = old
         self.stored = stored
-        for name in ("due", "following", "slot_of", "group_of", "last"):
+        for name in ("due", "slot_of", "group_of", "last"):
             old = getattr(self, name)
             setattr(self, name, np.pad(old, [(0, entries - before)] + [(0, 0)] * (old.ndim - 1)))
+        self.links = np.pad(self.links, (0, (entries - before) * receivers))
         self.waiting = np.concatenate([self.waiting, np.arange(before + 1, entries), [_NONE]])
         self.free = before
 
@@ -189,15 +191,9 @@ def _hold_behind(earliest: Ints2, row: int, due: Ints2, entry: int) -> None:
 
 
 @inline
-def _append(queue: Queue, group: int, time: int, delivery: int) -> None:
-    index, mask = time & (queue.heads.shape[1] - 1), (1 << _BITS) - 1
-    queue.following[delivery >> _BITS, delivery & mask] = _NONE
-    if queue.heads[group, index] == _NONE:
-        queue.heads[group, index] = delivery
-    else:
-        last = queue.tails[group, index]
-        queue.following[last >> _BITS, last & mask] = delivery
-    queue.tails[group, index] = delivery
+def _append(links: Ints, tails: Ints, index: int, entry: int, j: int, receivers: int) -> None:
+    links[tails[index]] = entry << _BITS | j
+    tails[index] = len(tails) + entry * receivers + j
 
 
 def _view(buffer: np.ndarray, shape: Sequence[int]) -> Message:
@@ -236,11 +232,11 @@ def delayed(
         delay=batch.zeros(receivers, dtype=np.int64),
         earliest=np.zeros((held, receivers), np.int64),
         heard=np.zeros((held * noting, receivers + 1), np.int64),
-        heads=np.full((groups, size), _NONE),
-        tails=np.full((groups, size), _NONE),
+        size=size,
+        tails=np.arange(groups * size),
+        links=np.zeros(groups * size, np.int64),
         stored=[],
         due=np.zeros((0, receivers), np.int64),
-        following=np.zeros((0, receivers), np.int64),
         **{name: np.zeros(0, np.int64) for name in ("slot_of", "group_of", "last", "waiting")},
     )
     queue.reserve(groups * len(post.outgoing) * (min(longest, 127) + 1))

@@ -34,17 +34,22 @@ class _Lag(Pace):
     total: Row  # what goes under the root
     mass: Row  # m = Σ ‖g_s‖
 
+    @kernel
+    def rescale(self, norm: Row) -> None:
+        size = norm * self.shrink
+        change = where(size > _LARGE, 1 / size**2, 1)
+        self.square *= change
+        self.lag *= change
+        self.total *= change
+        self.shrink[:] = where(size > _LARGE, 1 / norm, self.shrink)
+
 
 @inline
 def _accumulate(self: _Lag, message: Message) -> None:
     norm = message.norms[self.norm]
     size = norm * self.shrink
     if anywhere(size > _LARGE):
-        change = where(size > _LARGE, 1 / size**2, 1)
-        self.square *= change
-        self.lag *= change
-        self.total *= change
-        self.shrink[:] = where(size > _LARGE, 1 / norm, self.shrink)
+        self.rescale(norm)
     # m and m_s add their shared terms in different orders, so rounding could cross 0.
     unseen = maximum(self.mass - message.known[self.norm], 0) * self.shrink
     self.lag += size**2 + 2 * size * unseen
