@@ -1,0 +1,176 @@
+"""The least total loss of the first n rows, for many n. Each answer starts the next search."""
+
+import functools
+import math
+import typing
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from regretgym.compiled.jit import compile_function
+from regretgym.problems.problem import Array
+from regretgym.sets import Ball, Box, Set, Simplex, Unconstrained
+from regretgym.tasks.hindsight import algebra, descent, interior
+from regretgym.tasks.hindsight.descent import ABSOLUTE, LOGISTIC, RELATIVE, SQUARED
+
+Counts = NDArray[np.int64]
+SOLVABLE = {
+    Unconstrained: interior.FREE,
+    Ball: interior.BALL,
+    Box: interior.BOX,
+    Simplex: interior.SIMPLEX,
+}
+_STEPS = 300  # of Newton's method, for one answer
+_WORK = 3 * 10**8  # operations in one call of a kernel, so that Ctrl-C is heard
+_ENTRIES = 2**20  # of the factors that are held at once
+
+
+class SolverError(RuntimeError):
+    """The best fixed action could not be verified, so there is no true regret to report."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+
+    def __str__(self) -> str:
+        return (
+            f"the best fixed action for the first {self.args[0]:,} rows could not be verified. "
+            "Centre and scale the features, and drop those that nearly repeat others"
+        )
+
+
+@functools.cache
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    hints = typing.get_type_hints(function, include_extras=True)
+    verdict = types.Tuple((types.float64, types.boolean))
+    result = types.none if hints.pop("return") is type(None) else verdict
+    plain = {int: types.int64, float: types.float64}
+    kinds = [plain.get(hint) or hint.__metadata__[0] for hint in hints.values()]
+    compiled = compile_function(function, result(*kinds), nogil=True)
+    return lambda *args: compiled.entry_point(*args)
+
+
+class _Search:
+    """A point of the set, which each `solve` moves to the next answer."""
+
+    def __init__(self, loss: int, domain: Set) -> None:
+        self.loss, self.shape = loss, SOLVABLE[type(domain)]
+        self.start = domain.project(np.zeros(domain.size))
+        self.x, self.limits = self.start.copy(), np.array(domain.extent)
+        if isinstance(domain, Ball):
+            self.limits = np.array([domain.middle, np.full(domain.size, domain.radius)])
+
+    def solve(self, a: Array, y: Array, x: Array, count: int) -> float:
+        return self._absolute(a, y, x) if self.loss == ABSOLUTE else self._smooth(a, y, x, count)
+
+    def _smooth(self, a: Array, y: Array, x: Array, count: int) -> float:
+        call, loss = _compiled(descent.smooth), self.loss
+        # An answer that separated its rows may lie far out on the wrong side of the new ones.
+        if loss == LOGISTIC and -np.minimum(y * (x @ a[:, : len(y)]), 0).sum() > len(y):
+            x[:] = 0 if self.shape == interior.FREE else self.start
+        steps = min(max(_WORK // ((len(x) + 8) ** 2 * (len(y) + 8 * len(x))), 1), _STEPS)
+        for _ in range(_STEPS // steps):
+            value, verified = call(loss, a, y, x, self.shape, self.limits, steps)
+            if verified:
+                return value
+        raise SolverError(count)
+
+    def _absolute(self, a: Array, y: Array, x: Array) -> float:
+        share = (8 * len(x) + math.sqrt(len(x) * len(y))) / len(y)
+        for _ in range(math.ceil(max(-math.log(share, 3), 0)) + 6):
+            value, verified = _compiled(descent.absolute)(a, y, x, self.shape, self.limits, share)
+            if verified:
+                return value
+            share *= 3
+        raise SolverError(len(y))
+
+
+def minimise(loss: int, rows: Array, counts: Counts, domain: Set) -> tuple[Array, Array]:
+    """The least total loss of each prefix of the rows, and a point that has it.
+
+    Args:
+        rows: (n, d + 1), each a row's features and then its target.
+        counts: the prefixes' lengths, positive and rising.
+    """
+    data = np.ascontiguousarray(rows[: counts[-1]].T)
+    if loss == SQUARED:
+        parts = [least_squares(roots, ends, domain) for ends, roots in _factors(data, counts)]
+        values, points = map(np.concatenate, zip(*parts, strict=True))
+        return values, points
+    search, a, y = _Search(loss, domain), data[:-1], data[-1]
+    values, points = np.empty(len(counts)), np.empty((len(counts), len(a)))
+    if domain.bounded:
+        for k, count in enumerate(counts.tolist()):
+            values[k] = search.solve(a, y[:count], search.x, count)
+            points[k] = search.x
+        return values, points
+    # Only the predictions matter, so work in an orthonormal basis of those that are possible.
+    x, k = search.x, 0
+    for ends, roots in _factors(a, counts):
+        _, into, back = _whiten(roots, ends)
+        for count, to_basis, from_basis in zip(ends.tolist(), into, back, strict=True):
+            z = to_basis @ x
+            values[k] = search.solve(from_basis @ a[:, :count], y[:count], z, count)
+            points[k] = x = z @ from_basis
+            k += 1
+    return values, points
+
+
+def _factors(a: Array, counts: Counts) -> Iterator[tuple[Counts, Array]]:
+    """Some of the counts at a time, with the QR factor of each one's prefix."""
+    size, done, rotate = len(a), 0, _compiled(algebra.triangulate)
+    root, stride = np.zeros((size, size)), max(_WORK // (4 * size**2), 1)
+    group = max(_ENTRIES // size**2, 1)
+    while len(counts):
+        ends = counts[: min(group, np.searchsorted(counts, done + stride, side="right"))]
+        stops = np.array(ends if len(ends) else [done + stride], np.int64)
+        roots = np.empty((len(stops), size, size))
+        rotate(a, stops, done, root, roots)
+        done, counts = int(stops[-1]), counts[len(ends) :]
+        if len(ends):
+            yield ends, roots
+
+
+def _whiten(roots: Array, counts: Counts) -> tuple[Array, Array, Array]:
+    """For each matrix: an orthonormal basis of its range, and the maps to and from that basis.
+
+    Directions that are within rounding of the null space, once each feature has the same
+    size, get rows of zeros.
+    """
+    scales = np.linalg.norm(roots, axis=1, keepdims=True)
+    scales[scales == 0] = 1
+    left, sizes, right = np.linalg.svd(roots / scales, full_matrices=False)
+    cut = np.finfo(float).eps * np.maximum(counts, 8 * roots.shape[1])
+    kept = (sizes > cut[:, None] * sizes[:, :1])[..., None]
+    sizes, right = np.where(kept, sizes[..., None], 1), kept * right
+    return kept * left.transpose(0, 2, 1), sizes * right * scales, right / sizes / scales
+
+
+def square_roots(grams: Array) -> Array:
+    """For each Gram matrix of some rows, a square matrix of rows that has the same one."""
+    scales = np.sqrt(np.diagonal(grams, axis1=1, axis2=2))[:, None]
+    scales = np.where(scales > 0, scales, 1)
+    sizes, axes = np.linalg.eigh(grams / scales / scales.transpose(0, 2, 1))
+    sizes[sizes < 1e-15 * grams.shape[1] * sizes[:, -1:]] = 0
+    return np.sqrt(sizes)[..., None] * axes.transpose(0, 2, 1) * scales
+
+
+def least_squares(roots: Array, counts: Counts, domain: Set) -> tuple[Array, Array]:
+    """As `minimise` for squared losses, with each prefix compressed into d + 1 rows."""
+    a, y = roots[..., :-1], roots[..., -1:]
+    basis, _, back = _whiten(a, counts)
+    points = back.transpose(0, 2, 1) @ (basis @ y)
+    residuals = a @ points - y
+    values, excess = ((each**2).sum(axis=(1, 2)) / 2 for each in (residuals, basis @ residuals))
+    rounding = ((1e-14 * (abs(a) @ abs(points) + abs(y))) ** 2).sum(axis=(1, 2))
+    points, verified = points[..., 0], excess <= RELATIVE * values + rounding
+    outside = np.flatnonzero((domain.project(points) != points).any(axis=1) | ~verified)
+    if len(outside) and not domain.bounded:
+        raise SolverError(counts[outside[0]])
+    search, rows = _Search(SQUARED, domain), np.ascontiguousarray(roots.transpose(0, 2, 1))
+    for k in outside.tolist():
+        values[k] = search.solve(rows[k, :-1], rows[k, -1], search.x, counts[k])
+        points[k] = search.x
+    return values, points
