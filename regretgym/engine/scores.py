@@ -81,6 +81,7 @@ class Scores:
             square=add_up(sums["square"][..., own]),
             statistics=sums["statistics"],
             history=runs_first(self.frames.history)[runs],
+            queries=self.setup.queries,
         )
 
     def per_instance(self, compute: Callable[[Any, slice], Any]) -> Any:
@@ -142,6 +143,23 @@ class Scores:
 
         return self.per_instance(bound)
 
+    def _task_sum(self, name: str) -> Array:
+        if not self.problem.shared:
+            raise ValueError("this metric belongs to online tasks: in a game, read regret or gap")
+        return self._sums[..., self._rows[name].start] / self.setup.queries
+
+    @functools.cached_property
+    def dynamic_regret(self) -> dict[str, Array]:
+        return {SYSTEM: -self._task_sum("floor") - self.payoff[SYSTEM]}
+
+    @functools.cached_property
+    def collective_regret(self) -> dict[str, Array]:
+        return {SYSTEM: self._task_sum("excess") + self.regret[SYSTEM]}
+
+    @functools.cached_property
+    def running_loss(self) -> dict[str, Array]:
+        return {SYSTEM: self.collective_regret[SYSTEM] / np.maximum(self._task_sum("count"), 1)}
+
     def _gap(self, method: str) -> Array | None:
         if not isinstance(self.problem, Game):
             return None
@@ -184,10 +202,13 @@ class Scores:
             curves["residual"] = self.residual
         if problem.shared:
             curves["system_payoff"] = self.payoff[SYSTEM]
+            shown = problem.metrics if exact else problem.metrics[:1]
+            curves |= {name: getattr(self, name)[SYSTEM] for name in shown}
         played = self.frames.rounds[-1] > 0
         common |= {k: v[:, -1] for k, v in curves.items() if v is not None and played}
         regrets = {"regret": self.regret} if exact else {}
-        regrets["linear_regret"] = self.linear_regret
+        if exact or not problem.certified or all(each.bounded for each in problem.domains):
+            regrets["linear_regret"] = self.linear_regret  # else it needs the true minimiser
         return {
             seat: {
                 name: by[SYSTEM if problem.shared else seat][:, -1] for name, by in regrets.items()

@@ -36,6 +36,7 @@ class Setup:
             horizon=checks.integer("max_cycles", self.horizon, 1),
             history=checks.integer("history", self.history, 1, 10_000),
             rl_radius=checks.positive("rl_radius", self.rl_radius),
+            delays=self.delays or self.problem.delays,
         )
         if self.reward_scale is not None:
             checks.positive("reward_scale", self.reward_scale)

@@ -1,11 +1,12 @@
 """Data sets, from delimited text or a pandas DataFrame."""
 
+import contextlib
 import difflib
 import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 Column: TypeAlias = str | int
 _SAMPLE_CELLS = 2000
+
+
+class _Position(int):
+    """A column's position as a table gave it, which no integer name can be mistaken for."""
 
 
 class Table(ABC):
@@ -64,18 +69,44 @@ class Table(ABC):
             raise self._error(labels.index(""), position, "the cell is empty. Fill it in")
         return labels
 
+    def counts(self, column: Column) -> np.ndarray:
+        """A column of whole numbers from 0 up, as int64."""
+        values = self.numbers(column)[:, 0]
+        if (wrong := (values != np.round(values)) | (values < 0) | (values > 2**53)).any():
+            row = int(wrong.argmax())
+            problem = f"{values[row]:g} is not a whole number from 0 up"
+            raise self._error(row, self.position(column), problem)
+        return values.astype(np.int64)
+
+    def categories(self, column: Column) -> tuple[tuple[Any, ...], np.ndarray]:
+        """A column's distinct labels in order, and each row's index among them.
+
+        If all of them are numbers they are read as such, so that 10 follows 9 and 1.0 is 1.
+        """
+        labels: Any = self.labels(column)
+        with contextlib.suppress(ValueError):
+            numbers = self.numbers(column)[:, 0]
+            if np.abs(numbers).max() < 2**53:  # longer ids would be rounded into each other
+                labels = numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
+        distinct, indices = np.unique(labels, return_inverse=True)
+        return tuple(distinct.tolist()), indices
+
+    def positions(self) -> list[int]:
+        """Those of all the columns."""
+        return [_Position(j) for j in range(len(self._names))]
+
     def position(self, column: Column) -> int:
         """Where a column lies in `names`."""
         count = len(self._names)
         if isinstance(column, str):
-            return self._named(column)
+            return _Position(self._named(column))
         if isinstance(column, bool) or not isinstance(column, int | np.integer):
             raise ValueError(f"a column is chosen by its name or its position, not by {column!r}")
         if not -count <= column < count:
             raise ValueError(
                 f"{self._source}: no column at position {column}; they run from 0 to {count - 1}"
             )
-        return int(column) % count
+        return _Position(int(column) % count)
 
     def _named(self, name: str) -> int:
         folded = [known.strip().casefold() for known in self._names]
@@ -152,7 +183,11 @@ class _FrameTable(Table):
     def position(self, column: Column) -> int:
         position = super().position(column)
         labels = list(self._frame.columns)
-        if not isinstance(column, str) and column in labels and labels[position] != column:
+        if (
+            not isinstance(column, str | _Position)
+            and column in labels
+            and labels[position] != column
+        ):
             raise ValueError(
                 f"DataFrame: {column} is the position of one column and the name of another. "
                 f"Ask for {self._names[position]!r} or {str(column)!r}, in quotes"

@@ -31,6 +31,7 @@ class Tally:
     square: Array  # Σ ‖x‖², likewise
     statistics: Array  # what the oracle added to `Stage.statistics`
     history: Array  # (runs, evaluations, rows): what it wrote to `Stage.history`
+    queries: int = 1  # how often each loss is evaluated, and so counted
 
 
 class Problem:
@@ -55,7 +56,9 @@ class Problem:
     certified = True  # whether true regret and gap can be computed; else results leave them out
     in_python = False  # whether its oracle calls back into Python, so that threads cannot help
     randomize = False  # whether each episode plays `draw(rng)`
+    metrics: tuple[str, ...] = ()  # the further ones that tables show; the first needs no solver
     default_horizon = 100
+    delays: tuple[Any, ...] = ()  # delay models that come with its data
     comparator_radius = 1.0
 
     gradient_bound: float | None = None  # on any one seat's gradient, in the ℓ2 norm

@@ -34,6 +34,8 @@ class Stage(Record):
     recent: Vec
     payoff: Vec  # per seat
     count: Row  # of losses, in a task
+    floor: Vec  # in a task, one row: the sum of each loss's own minimum
+    excess: Vec  # and what the losses would gain at the first active agent's action
     pull: Vec  # Σ g
     work: Vec  # Σ g x, by coordinate
     position: Vec  # Σ x and Σ x², if the problem states a curvature

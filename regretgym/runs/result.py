@@ -44,7 +44,8 @@ class Result:
         instances: Sequence[Problem],
         frames: Frames,
     ) -> None:
-        self.setup, self.seeds, self.rounds = setup, np.array(seeds), frames.rounds
+        self.setup, self.rounds = setup, frames.rounds
+        self.seeds = np.array(seeds, dtype=object if max(seeds) >= 2**63 else np.int64)
         self.agents = dict(zip(setup.problem.seats, team, strict=True))
         self.scores = Scores(setup, instances, frames)
 
@@ -97,6 +98,26 @@ class Result:
     def linear_regret(self) -> dict[str, Array]:
         """The regret of the linearised losses, an upper bound on true regret."""
         return self.scores.linear_regret
+
+    @property
+    def dynamic_regret(self) -> dict[str, Array]:
+        """In a task, regret against each loss's own minimiser."""
+        return self.scores.dynamic_regret
+
+    @property
+    def effective_regret(self) -> dict[str, Array]:
+        """Another name for `regret`, which charges each loss at its own agent's action."""
+        return self.scores.regret
+
+    @property
+    def collective_regret(self) -> dict[str, Array]:
+        """In a task, regret with each round's losses all charged at `actions["system"]`."""
+        return self.scores.collective_regret
+
+    @property
+    def running_loss(self) -> dict[str, Array]:
+        """In a task, collective regret per loss."""
+        return self.scores.running_loss
 
     @property
     def gap(self) -> Array | None:

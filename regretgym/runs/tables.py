@@ -15,7 +15,7 @@ def agent_name(result: Any, account: str) -> str:
 
 def curves(result: Any, account: str) -> dict[str, Any]:
     """An account's metrics by name, each (seeds, checkpoints)."""
-    names = ("regret", "linear_regret", "payoff")
+    names = ("regret", "linear_regret", "payoff", *result.setup.problem.metrics)
     found = {name: getattr(result, name).get(account) for name in names}
     if not result.setup.problem.certified:
         found["residual"] = result.residual

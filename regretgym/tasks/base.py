@@ -5,14 +5,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from regretgym import schedules, streams
-from regretgym.compiled import Record, Row, Stack, Vec, kernel, virtual, window
+from regretgym import delays, schedules, streams
+from regretgym.compiled import Record, Row, Stack, Vec, anywhere, inline, kernel, virtual, window
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.problems.problem import Problem, check_seats
 from regretgym.problems.stage import Oracle, Stage, accumulate, rows, run_length
-from regretgym.sets import Ball, Set
+from regretgym.sets import Ball, Set, Simplex
 from regretgym.streams.base import Source, Stream
+from regretgym.streams.rows import is_table
 
 
 class Loss(Record):
@@ -20,6 +21,11 @@ class Loss(Record):
 
     @virtual
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
+        raise NotImplementedError
+
+    @virtual
+    def add_floor(self, data: Vec, floor: Row) -> None:
+        """Add this loss's least value on the action set."""
         raise NotImplementedError
 
     @kernel
@@ -33,6 +39,8 @@ class TaskOracle(Oracle):
     source: Source
     family: Loss
     data: Stack  # per slot
+    other_loss: Row
+    other_gradient: Vec
 
     @kernel
     def reveal(self) -> None:
@@ -50,8 +58,9 @@ class TaskOracle(Oracle):
     def evaluate(self, x: Vec, loss: Vec, gradient: Vec) -> None:
         stage = self.stage
         for slot in range(len(stage.who)):  # what an empty slot gives is never read
-            own = rows(stage, x, slot)
-            self.family.evaluate(self.data[slot], own, loss[slot], rows(stage, gradient, slot))
+            if slot == 0 or anywhere(stage.who[slot] >= 0):
+                own = rows(stage, x, slot)
+                self.family.evaluate(self.data[slot], own, loss[slot], rows(stage, gradient, slot))
 
     @kernel
     def score(self) -> None:
@@ -67,9 +76,24 @@ class TaskOracle(Oracle):
                     accumulate(
                         stage, rows(stage, stage.action, slot), rows(stage, stage.gradient, slot)
                     )
-                    if len(stage.statistics):
-                        part.family.remember(part.data[slot], stage.statistics)
+                    _remember(part, slot)
                 k += count
+
+
+@inline
+def _remember(self: TaskOracle, slot: int) -> None:
+    stage, data = self.stage, self.data[slot]
+    self.family.add_floor(data, stage.floor[0])
+    if slot:
+        reference = rows(stage, stage.action, 0)
+        self.family.evaluate(data, reference, self.other_loss, self.other_gradient)
+        stage.excess[0] += self.other_loss - stage.loss[slot]
+    if len(stage.statistics):
+        self.family.remember(data, stage.statistics)
+    if len(stage.history):  # per slot: 1 if it is in use, and the data
+        entry, first = stage.history[stage.evaluations], slot * (1 + len(data))
+        entry[first] = 1
+        entry[first + 1 : first + 1 + len(data)] = data
 
 
 class Task(Problem):
@@ -80,6 +104,11 @@ class Task(Problem):
     def __init__(
         self, stream: Stream, width: int, domain: Set, agents: int | None, schedule: Any
     ) -> None:
+        recorded = stream if isinstance(stream, streams.Rows) else None
+        if recorded is not None and recorded.agents is not None:
+            if schedule is not None:
+                raise ValueError("the data names each row's agent, so it takes no schedule")
+            schedule = recorded.agents
         if schedule is None:
             schedule = schedules.InTurn()
         elif not isinstance(schedule, schedules.Schedule):
@@ -88,12 +117,20 @@ class Task(Problem):
         self.domain = domain
         self.domains = (domain,) * check_seats((schedule.agents or 1) if agents is None else agents)
         self.slots = schedule.slots(len(self.domains))
+        self.metrics = ("dynamic_regret", "collective_regret")[: min(self.slots, 2)]
         if schedule.rounds is not None:
             self.default_horizon = schedule.rounds
             if stream.length is not None and self.slots == 1:
                 self.default_horizon = min(schedule.rounds, stream.length)
         elif stream.length is not None:
             self.default_horizon = max(1, stream.length // self.slots)
+        if recorded is not None and recorded.delays is not None:
+            if self.slots > 1:
+                raise ValueError("a delay per row needs one row a round: use one active agent")
+            self.delays = (delays.Table(recorded.delays),)
+
+    def source(self, batch: Batch) -> Source:
+        return self.stream.source(self.width, self.domain, batch)
 
     def family(self, batch: Batch) -> Loss:
         raise NotImplementedError
@@ -102,9 +139,10 @@ class Task(Problem):
         return TaskOracle(
             batch.lanes,
             stage=stage,
-            source=self.stream.source(self.width, self.domain, batch),
+            source=self.source(batch),
             family=self.family(batch),
             data=batch.zeros(self.slots, self.width),
+            other_gradient=batch.zeros(self.domain.size),
         )
 
     def check_horizon(self, horizon: int) -> None:
@@ -121,14 +159,30 @@ class Task(Problem):
 
 
 def as_stream(name: str, value: Any) -> Stream:
-    """A stream, from a stream, a loss picker or an array. None gives a stationary one."""
+    """A stream, from a stream, a loss picker, an array or a table. None gives a stationary one."""
     if value is None:
         return streams.Stationary()
     if isinstance(value, Stream):
         return value
     if hasattr(value, "as_stream"):
         return value.as_stream()
+    if is_table(value):
+        return streams.Table(value)
     return streams.Rows(checks.array(name, value, (1, 2)))
+
+
+def as_data(name: str, value: Any) -> Stream:
+    """As `as_stream`, for a task whose losses are not linear."""
+    if not (stream := as_stream(name, value)).oblivious:
+        raise ValueError(f"{name} must be an array or a stream: loss pickers give linear losses")
+    return stream
+
+
+def as_simplex(count: Any, option: str, name: str, width: int | None) -> Simplex:
+    """Weights on the data's columns, or on `count` of them. The default is 5."""
+    if count is not None and checks.integer(option, count, 1) != (width or count):
+        raise ValueError(f"{option}={count}, but {name} has {width} columns")
+    return Simplex(width or count or 5)
 
 
 def as_domain(domain: Any, dim: int | None, name: str, width: int | None) -> Set:

@@ -8,21 +8,30 @@ from regretgym.core.random import Batch
 from regretgym.problems.problem import typical
 from regretgym.sets import Set
 from regretgym.tasks.base import Loss, Task, as_domain, as_stream, declared_bound
+from regretgym.tasks.supports import Support, support
 
 
 class LinearLoss(Loss):
+    support: Support
+    least: Row
+
     @kernel
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
         gradient[:] = data
         loss[:] = total(data * x)
+
+    @kernel
+    def add_floor(self, data: Vec, floor: Row) -> None:
+        self.support.lowest(data, 1.0, self.least)
+        floor += self.least
 
 
 class OnlineLinear(Task):
     """The active agent plays x_t and loses <g_t, x_t>.
 
     Args:
-        losses: the vectors g_t, as a (T, d) array, a stream or a loss picker such as
-            `adversaries.Sign()`. The default is `streams.Stationary()`.
+        losses: the vectors g_t, as a (T, d) array, a DataFrame, a CSV file, a stream or a loss
+            picker such as `adversaries.Sign()`. The default is `streams.Stationary()`.
         domain: the action set. The default is the unit ball.
         dim: the number of coordinates, where neither of those fixes it. The default is 2.
         agents: how many agents share the task.
@@ -56,4 +65,4 @@ class OnlineLinear(Task):
         self.loss_scale = typical((self.gradient_scale or 1.0) * domain.reach(domain.middle))
 
     def family(self, batch: Batch) -> Loss:
-        return LinearLoss(batch.lanes)
+        return LinearLoss(batch.lanes, support=support(self.comparators(0), batch))

@@ -8,22 +8,32 @@ from regretgym.compiled import Row, Vec, kernel, total
 from regretgym.core.random import Batch
 from regretgym.problems.problem import typical
 from regretgym.sets import Set
-from regretgym.tasks.base import Loss, Task, as_domain, as_stream, declared_bound
+from regretgym.sets.base import Region
+from regretgym.tasks.base import Loss, Task, as_data, as_domain, declared_bound
 
 
 class _Distance(Loss):
+    region: Region
+    nearest: Vec
+
     @kernel
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
         gradient[:] = x - data
         loss[:] = total(gradient**2) / 2
+
+    @kernel
+    def add_floor(self, data: Vec, floor: Row) -> None:
+        self.nearest[:] = data
+        self.region.project(self.nearest)
+        floor += total((self.nearest - data) ** 2) / 2
 
 
 class OnlineQuadratic(Task):
     """The active agent plays x_t and loses ‖x_t - y_t‖²/2.
 
     Args:
-        targets: the points y_t, as a (T, d) array or a stream. The default is
-            `streams.Stationary()`.
+        targets: the points y_t, as a (T, d) array, a DataFrame, a CSV file or a stream. The
+            default is `streams.Stationary()`.
         domain: the action set. The default is the unit ball.
         dim: the number of coordinates, where neither of those fixes it. The default is 2.
         agents: how many agents share the task.
@@ -44,11 +54,7 @@ class OnlineQuadratic(Task):
         schedule: Any = None,
         target_bound: float | None = None,
     ) -> None:
-        stream = as_stream("targets", targets)
-        if not stream.oblivious:
-            raise ValueError(
-                "targets must be an array or a stream: loss pickers give linear losses"
-            )
+        stream = as_data("targets", targets)
         domain = as_domain(domain, dim, "targets", stream.width)
         super().__init__(stream, domain.size, domain, agents, schedule)
         reach = domain.reach(np.zeros(self.width))
@@ -59,4 +65,5 @@ class OnlineQuadratic(Task):
         self.loss_scale = typical((reach + (bound or 0.0)) ** 2 / 16)
 
     def family(self, batch: Batch) -> Loss:
-        return _Distance(batch.lanes)
+        region = self.domain.region(batch.lanes)
+        return _Distance(batch.lanes, region=region, nearest=batch.zeros(self.width))

@@ -90,7 +90,7 @@ def smooth(
                 gap = min(gap, value)
             if gap <= tolerance or steps == 0:
                 return value, gap <= tolerance
-            step = best_step(g, hessian, a, none, x, shape, limits, 1e-3 * tolerance, none)
+            step = best_step(g, hessian, a, none, x, shape, limits, 1e-3 * tolerance, 0.0, none)
             steps, length, slope = steps - 1, 1.0, min(inner(g, step), 0.0)
         else:
             length = length / 4 if length > 1e-18 else 0.0
@@ -98,7 +98,7 @@ def smooth(
 
 
 def absolute(
-    a: Floats2, y: Floats, x: Floats, shape: int, limits: Floats2, share: float
+    a: Floats2, y: Floats, x: Floats, shape: int, limits: Floats2, share: float, soft: float
 ) -> tuple[float, bool]:
     """One solve in which only about this share of the rows may change sign.
 
@@ -127,7 +127,7 @@ def absolute(
             target[i] = source[free[i]]
         target[kept], target[kept + 1] = inner(above, source), inner(below, source)
     g, rounding, flat = np.zeros(size), np.empty(size), np.zeros((size, size))
-    step = best_step(g, flat, small, residuals, x, shape, limits, 0.01 * tolerance, slopes)
+    step = best_step(g, flat, small, residuals, x, shape, limits, 0.01 * tolerance, soft, slopes)
     point = advance(x, step, 1.0, shape, limits)
 
     predict(a, 0, point, r, sizes)

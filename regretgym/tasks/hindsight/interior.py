@@ -91,9 +91,14 @@ def best_step(
     shape: int,
     limits: Floats2,
     tolerance: float,
+    softness: float,
     slopes: Floats,
 ) -> Floats:
-    """Δ. It also writes each absolute value's subgradient, from -1 to 1, into `slopes`."""
+    """Δ. It also writes each absolute value's subgradient, from -1 to 1, into `slopes`.
+
+    `softness` weighs a proximal term on the slopes. It keeps the systems well conditioned, but
+    slows the last steps where many rows nearly tie.
+    """
     size, rows = len(x), len(r)
     faces = size if shape >= BOX else 0
     # Each row is the difference of two primal numbers, and each coordinate lies between two.
@@ -110,7 +115,7 @@ def best_step(
         level += abs(r[i]) / rows
     for i in range(rows):
         primal[i], primal[half + i] = max(r[i], 0.0) + level, max(-r[i], 0.0) + level
-    soft = 1e-5 * level  # a proximal term on the slopes, which keeps the systems well conditioned
+    soft = softness * level
     for j in range(faces):
         slope = abs(g[j])
         for i in range(rows):
@@ -124,9 +129,9 @@ def best_step(
 
     unmet = 1.0  # the share of the first residuals that is left
     gap, careful, polish = math.inf, False, 3 if rows else 0
-    for _ in range(200):
+    for iteration in range(200):
         before, gap = gap, inner(primal, dual)
-        careful |= gap > before and unmet < 0.01  # the corrector can cycle
+        careful |= (gap > before and unmet < 0.01) or iteration > 40  # the corrector can cycle
         if done := gap <= tolerance and unmet <= 1e-15:
             if not polish:
                 break

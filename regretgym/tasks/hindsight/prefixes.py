@@ -23,7 +23,8 @@ SOLVABLE = {
     Box: interior.BOX,
     Simplex: interior.SIMPLEX,
 }
-_STEPS = 300  # of Newton's method, for one answer
+_STEPS = 3000  # of Newton's method, for one answer
+_SOFTNESS = (1e-11, 1e-7, 0.0, 1e-5, 1e-9, 1e-3, 1e-13, 1e-6)  # tried in turn
 _WORK = 3 * 10**8  # operations in one call of a kernel, so that Ctrl-C is heard
 _ENTRIES = 2**20  # of the factors that are held at once
 
@@ -78,9 +79,11 @@ class _Search:
         raise SolverError(count)
 
     def _absolute(self, a: Array, y: Array, x: Array) -> float:
+        call = _compiled(descent.absolute)
         share = (8 * len(x) + math.sqrt(len(x) * len(y))) / len(y)
-        for _ in range(math.ceil(max(-math.log(share, 3), 0)) + 6):
-            value, verified = _compiled(descent.absolute)(a, y, x, self.shape, self.limits, share)
+        widening = [_SOFTNESS[0]] * math.ceil(max(-math.log(share, 3), 0))
+        for soft in (*widening, *_SOFTNESS):
+            value, verified = call(a, y, x, self.shape, self.limits, share, soft)
             if verified:
                 return value
             share *= 3

@@ -1,0 +1,124 @@
+"""Online portfolio selection."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from regretgym import streams
+from regretgym.compiled import Row, Vec, exp, kernel, largest, log, total
+from regretgym.core import checks
+from regretgym.core.random import Batch
+from regretgym.problems.problem import Array
+from regretgym.streams.base import Source, Stream
+from regretgym.streams.generated import Generated
+from regretgym.tasks.base import Loss, as_data, as_simplex
+from regretgym.tasks.fitted import FittedTask
+from regretgym.tasks.hindsight import LOGARITHMIC
+
+
+class _LogWealth(Loss):
+    @kernel
+    def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
+        loss[:] = total(data * x)
+        gradient[:] = -data / loss
+        loss[:] = -log(loss)
+
+    @kernel
+    def add_floor(self, data: Vec, floor: Row) -> None:
+        floor -= log(largest(data))
+
+
+class _Exponential(Source):
+    inner: Source
+
+    @kernel
+    def next(self, agent: int, x: Vec, data: Vec) -> None:
+        self.inner.next(agent, x, data)
+        data[:] = exp(data)
+
+
+class Portfolio(FittedTask):
+    """The active agent spreads its wealth over the assets by x_t, and loses -log <r_t, x_t>.
+
+    r_t holds each asset's price divided by the one before. So the payoff is log wealth, and
+    regret compares with the best constantly rebalanced portfolio. Play starts from equal shares.
+
+    Args:
+        ratios: the positive r_t, as a (T, assets) array, a DataFrame, a CSV file or a stream.
+            A generated stream gives their logarithms. The default is
+            `streams.Stationary(noise=0.8, scale=0.5)`.
+        prices: in place of `ratios`, T + 1 rows of prices.
+        assets: their number, where the data does not fix it. The default is 5.
+        agents: how many agents share the task.
+        schedule: an activation model, or the active agent's index per round. By default
+            agents take turns.
+        ratio_bounds: the lowest and highest ratio, as agents may know them in advance.
+    """
+
+    kind = LOGARITHMIC
+
+    def __init__(
+        self,
+        ratios: Any = None,
+        prices: Any = None,
+        assets: int | None = None,
+        agents: int | None = None,
+        schedule: Any = None,
+        ratio_bounds: Any = None,
+    ) -> None:
+        stream = _ratios(ratios, prices)
+        domain = as_simplex(assets, "assets", "the data", stream.width)
+        super().__init__(stream, domain.size, domain, agents, schedule)
+        reached = known = None
+        if isinstance(stream, Generated):
+            scale = checks.number("the scale of log ratios", stream.scale, 0, 50)
+            reached = known = math.exp(-scale), math.exp(scale)
+        elif isinstance(stream, streams.Rows):
+            reached = stream.array.min(), stream.array.max()
+        if ratio_bounds is not None:
+            low, high = known = tuple(checks.vector("ratio_bounds", ratio_bounds, 2).tolist())
+            checks.positive("the lowest ratio", low)
+            if reached and not low <= reached[0] <= reached[1] <= high:
+                raise ValueError(
+                    f"ratio_bounds={known}, but the ratios run from {reached[0]:g} "
+                    f"to {reached[1]:g}"
+                )
+        if known is not None:
+            self.gradient_scale = spread = known[1] / known[0]
+            self.gradient_bound = spread * math.sqrt(domain.size)
+            self.lipschitz = spread**2 * domain.size
+            self.loss_scale = max(abs(math.log(each)) for each in known) / 2 or 1.0
+
+    def source(self, batch: Batch) -> Source:
+        source = super().source(batch)
+        generated = isinstance(self.stream, Generated)
+        return _Exponential(batch.lanes, inner=source) if generated else source
+
+    def family(self, batch: Batch) -> Loss:
+        return _LogWealth(batch.lanes)
+
+    def as_rows(self, data: Array) -> Array:
+        return np.column_stack([data, np.zeros(len(data))])
+
+
+def _ratios(ratios: Any, prices: Any) -> Stream:
+    if ratios is None and prices is None:
+        return streams.Stationary(noise=0.8, scale=0.5)
+    if ratios is not None and prices is not None:
+        raise ValueError("give ratios or prices, not both")
+    name = "ratios" if prices is None else "prices"
+    stream = as_data(name, ratios if prices is None else prices)
+    if isinstance(stream, streams.Rows) and (wrong := np.argwhere(stream.array <= 0)).size:
+        row, column = wrong[0].tolist()
+        label = repr(stream.columns[column]) if isinstance(stream, streams.Table) else column + 1
+        raise ValueError(
+            f"{name} must be positive, but row {row + 1}, column {label} is "
+            f"{stream.array[row, column]:g}. If these are returns, add 1 to them"
+        )
+    if prices is None:
+        return stream
+    if not isinstance(stream, streams.Rows) or stream.length < 2:
+        raise ValueError("prices must be an array or a table with at least two rows")
+    agents, delays = (None if each is None else each[1:] for each in (stream.agents, stream.delays))
+    return streams.Rows(stream.array[1:] / stream.array[:-1], agents=agents, delays=delays)
