@@ -80,11 +80,13 @@ class Learner(Agent):
         return GEOMETRIES[self.geometry or natural](seat.domain, start)
 
     def stepper_fields(
-        self, seat: Seat, batch: Batch, eta: Rate, gamma: Rate | None = None
+        self, seat: Seat, batch: Batch, eta: Rate | float, gamma: Rate | float | None = None
     ) -> dict[str, Any]:
         """The fields of a `Stepper`. With `gamma` it is optimistic; pass `eta` again for γ = η."""
         geometry = self.geometry_in(seat)
-        pace, separate = eta.pace(seat, geometry, batch), gamma is not None and gamma is not eta
+        pace = optimistic_pace = as_rate("eta", eta).pace(seat, geometry, batch)
+        if gamma is not None and gamma is not eta:
+            optimistic_pace = as_rate("gamma", gamma).pace(seat, geometry, batch)
         return {
             "mirror": geometry.mirror(batch.lanes),
             "origin": column(shared(geometry.origin)),
@@ -92,8 +94,8 @@ class Learner(Agent):
             "hint": batch.zeros(seat.dim),
             "optimistic": gamma is not None,
             "eta": pace,
-            "gamma": gamma.pace(seat, geometry, batch) if gamma and separate else pace,
-            "separate": separate,
+            "gamma": optimistic_pace,
+            "separate": optimistic_pace is not pace,
         }
 
 

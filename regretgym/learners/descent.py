@@ -32,7 +32,7 @@ class OGD(Learner):
     entropic geometry and a constant rate it is multiplicative weights.
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
@@ -53,7 +53,7 @@ class OG(Learner):
     Noisy Feedback" (NeurIPS 2022).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return Descent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))

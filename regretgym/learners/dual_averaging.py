@@ -28,7 +28,7 @@ class DualAveraging(Stepper):
 
 
 def dual_averaging(
-    learner: Learner, seat: Seat, batch: Batch, eta: Rate, gamma: Rate | None = None
+    learner: Learner, seat: Seat, batch: Batch, eta: Rate | float, gamma: Rate | float | None = None
 ) -> Player:
     fields = learner.stepper_fields(seat, batch, eta, gamma)
     return DualAveraging(batch.lanes, pull=batch.zeros(seat.dim), **fields)
@@ -40,7 +40,7 @@ class DA(Learner):
     For any rate that does not increase, Reg_T(u) ≤ h(u)/η_T + Σ η_t ‖g_t‖²/2.
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return dual_averaging(self, seat, batch, self.rate)
@@ -62,7 +62,7 @@ class OptDA(Learner):
     (COLT 2021).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return dual_averaging(self, seat, batch, self.rate, self.rate)

@@ -97,3 +97,9 @@ def test_broken_assumptions_withdraw_the_bound():
         bound = rg.play(wrapped, learner).bound()
         assert np.isnan(bound.values["system"]).all()
         assert any(words in each for each in bound.failed["system"])
+
+
+@pytest.mark.parametrize("learner", [learners.DA(), learners.MultiplicativeWeights()])
+def test_dual_averaging_keeps_its_bound_under_delay(learner):
+    env = linear(rg.adversaries.Sign(), sets.Simplex(3, 7), max_cycles=200)
+    assert share_of_bound(rg.wrappers.Delay(env, rg.delays.Uniform(0, 8)), learner) > 0.1

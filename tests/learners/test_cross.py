@@ -106,3 +106,14 @@ def test_untuned_optda_solves_every_monotone_game(env_id, scale):
 def test_separated_rates_need_no_lipschitz_constant(name):
     residual = rg.play(game("CovarianceGAN-v0", 4000), untuned(name), checkpoints=[1]).residual[0]
     assert residual[-1] < 1e-9 * residual[0]
+
+
+@pytest.mark.parametrize("name", learners.__all__)
+def test_batches_of_one_change_nothing_or_are_refused(name):
+    env, learner = game("Matrix-v0", 30), untuned(name)
+    try:
+        batched = rg.play(env, learners.MiniBatch(learner, growth=0))
+    except rg.IncompatibleError:
+        assert name not in learners.games.__all__
+    else:
+        np.testing.assert_array_equal(joint(batched.actions), joint(rg.play(env, learner).actions))

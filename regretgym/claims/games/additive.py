@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from regretgym.claims.base import Finding, claim, slope
 from regretgym.claims.games.common import (
     FALLING,
@@ -17,6 +15,7 @@ from regretgym.claims.games.common import (
     planar,
     regrets,
     rms,
+    spaced,
     strongly_monotone,
 )
 from regretgym.envs import make
@@ -187,7 +186,7 @@ def gan_local_convergence() -> Finding:
     """
     env = Minibatch(make("CovarianceGAN-v0", dim=10, max_cycles=20_001), 128)
     gamma, eta = Power(20**0.1 / 4, 0.1, 19), Power(20**0.9 / 10, 0.9, 19)
-    odd = 2 * np.geomspace(1, 10_001, 60).round() - 1  # the rounds that play the base state
+    odd = [2 * step - 1 for step in spaced(10_001)]  # the rounds that play the base state
 
     def run(learner: Any) -> Curve:
         result: Any = play(env, learner, 16, odd)

@@ -34,6 +34,11 @@ def facing(gradients: Any, domain: Set | None = None) -> Any:
     return make("OnlineLinear-v0", losses=gradients, domain=domain or Unconstrained(1))
 
 
+def spaced(horizon: int, also: int = 1) -> list[int]:
+    """Log-spaced checkpoints, and one more."""
+    return sorted({round(each) for each in np.geomspace(1, horizon, 100)} | {also})
+
+
 def distance(points: Mapping[str, Array], equilibrium: Any = 0.0) -> Array:
     """(seeds, checkpoints): from `result.actions` or `result.base` to the equilibrium."""
     return np.linalg.norm(np.concatenate([*points.values()], axis=-1) - equilibrium, axis=-1)
@@ -77,8 +82,9 @@ def compare(
     curves = {**claimed, **{f"control: {label}": each for label, each in control.items()}}
 
     def draw(axes: Any) -> None:
-        for label, each in curves.items():
-            axes.plot(each.x, each.y, "-" if label in claimed else "--", label=label)
+        widths = np.linspace(2.8, 1.2, len(curves))  # so that curves that coincide all show
+        for (label, each), width in zip(curves.items(), widths, strict=True):
+            axes.plot(each.x, each.y, "-" if label in claimed else "--", label=label, lw=width)
         axes.set(**{"xlabel": "round", "xscale": "log", "yscale": "log"} | style, ylabel=ylabel)
 
     return Finding(

@@ -12,6 +12,7 @@ from regretgym.claims.games.common import (
     distance,
     planar,
     regrets,
+    spaced,
     strongly_monotone,
 )
 from regretgym.learners import OG, AdaOptDAPlus, OGPlus, OptDAPlus
@@ -25,8 +26,7 @@ CAUTIOUS_OG = OG(Power(0.1, 1 / 2))
 
 def _play(env: Any, learner: Any, seeds: int) -> Result:
     noisy = GradientNoise(env, multiplicative=2, distribution="sign", shared=True)
-    rounds = np.append(np.geomspace(1, env.max_cycles, 100).round(), env.max_cycles // 10)
-    return play(noisy, learner, seeds, rounds)
+    return play(noisy, learner, seeds, spaced(env.max_cycles, env.max_cycles // 10))
 
 
 def _spread(result: Result, **numbers: Any) -> Curve:
@@ -98,6 +98,7 @@ def adaptive_separation() -> Finding:
         {"AdaOptDA+": run(AdaOptDAPlus(1 / 4))},
         {"OG": run(CAUTIOUS_OG)},
         "median regret of player 0",
+        yscale="symlog",
     )
 
 

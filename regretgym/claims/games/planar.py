@@ -16,6 +16,7 @@ from regretgym.claims.games.common import (
     late_slope,
     planar,
     regrets,
+    spaced,
 )
 from regretgym.learners import OG, OGD, AnchoredOG, OptDA
 from regretgym.runs.play import play
@@ -122,6 +123,7 @@ def adaptive_any_start() -> Finding:
         {f"{name}, 1/√t": curve(ranks, y, best=y[0]) for name, y in falling.items()},
         "final distance to equilibrium",
         xlabel="starts, from best to worst",
+        ylim=(1e-18, 10),
         xscale="linear",
     )
 
@@ -154,7 +156,7 @@ def anchoring_is_slow() -> Finding:
     """
 
     def run(learner: Any) -> Curve:
-        result = play(planar(10_000), learner, checkpoints=np.geomspace(1, 1e4, 101).round())
+        result = play(planar(10_000), learner, checkpoints=spaced(10_000, 1000))
         rounds, away = result.rounds, distance(result.actions)[0]
         rounds, away = rounds[away > 1e-100], away[away > 1e-100]
         return curve(

@@ -13,6 +13,7 @@ from regretgym.claims.games.common import (
     curve,
     distance,
     regrets,
+    spaced,
 )
 from regretgym.envs import make
 from regretgym.learners import DA, OptDA
@@ -21,8 +22,8 @@ from regretgym.runs.play import play
 
 @claim("games")
 def matrix_self_play() -> Finding:
-    """In twenty 10 x 10 zero-sum games with payoffs from U[-1, 1], adaptive OptDA keeps every
-    regret below 3, and has a gap below 1e-6 after 100,000 rounds: in each game in Euclidean
+    """In twenty 10 x 10 zero-sum games with payoffs from U[-1, 1], adaptive OptDA ends 100,000
+    rounds with every regret below 3, and a gap below 1e-6: in each game in Euclidean
     geometry, and in the median game in entropic geometry. Control: no optimism.
     """
     payoffs = np.random.default_rng(0).uniform(-1, 1, (20, 10, 10))
@@ -30,7 +31,7 @@ def matrix_self_play() -> Finding:
 
     def runs(kind: Any) -> dict[str, Curve]:
         found = {}
-        for geometry, typical in [("euclidean", np.max), ("entropic", np.median)]:
+        for geometry in ("euclidean", "entropic"):
             results: Any = [play(env, kind(ADAPTIVE, geometry=geometry)) for env in envs]
             worst = np.array([regrets(each).max(axis=(0, 1)) for each in results])
             gaps = [each.linear_gap[0, -1] for each in results]
@@ -39,7 +40,7 @@ def matrix_self_play() -> Finding:
                 worst.max(axis=0),
                 regret=worst[:, -1].max(),
                 least_regret=worst[:, -1].min(),
-                gap=typical(gaps),
+                gap=max(gaps) if geometry == "euclidean" else np.median(gaps),
                 worst_gap=max(gaps),
             )
         return found
@@ -58,7 +59,7 @@ def kelly_self_play() -> Finding:
     OptDA grows by 0.5% from round 10,000 to 30,000, and the linearised gap ends below 1e-5.
     Control: no optimism, in every auction.
     """
-    checkpoints = np.union1d(np.geomspace(1, 30_000, 60).round(), 10_000)
+    checkpoints = spaced(30_000, 10_000)
 
     def runs(kind: Any, pick: Any) -> Curve:
         gaps, growths = [], []

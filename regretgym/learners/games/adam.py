@@ -65,7 +65,7 @@ class Adam(Learner):
         epsilon: ε. The default is 1e-8 times the largest entry of the first non-zero gradient.
     """
 
-    rate: Rate | None = None
+    rate: Rate | float | None = None
     beta1: float = 0.9
     beta2: float = 0.999
     epsilon: float | None = None

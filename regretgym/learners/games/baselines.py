@@ -41,7 +41,7 @@ class AnchoredOG(Learner):
     1/t, even where `OG` converges geometrically.
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _Anchored(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))
@@ -105,6 +105,8 @@ class MiniBatch(Learner):
     size: int = 1
     growth: float = 1.0
 
+    timed = True  # its learner may be
+
     def validate(self) -> None:
         if not isinstance(self.learner, Learner):
             raise TypeError(f"learner must be a learner such as OG(), not {self.learner!r}")
@@ -112,7 +114,7 @@ class MiniBatch(Learner):
         self._set(size=size, growth=checks.number("growth", growth, 0, 10))
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
-        own = {name: value for name, value in self._given().items() if name in _PASSED_ON}
+        own = {k: v for k, v in self._given().items() if k in ("start", "geometry")}
         learner = dataclasses.replace(self.learner, **own)
         if learner.needs != "gradient" or learner.ledger or learner.note_size(seat):
             raise IncompatibleError(f"{learner!r} needs more of each message than its gradient")
@@ -125,6 +127,3 @@ class MiniBatch(Learner):
             sum=batch.zeros(seat.dim),
             held=batch.zeros(seat.dim),
         )
-
-
-_PASSED_ON = ("start", "geometry")

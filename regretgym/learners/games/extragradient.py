@@ -42,9 +42,12 @@ class _Extragradient(Stepper):
         play_from_base(self, x)
 
 
-def _extragradient(learner: Learner, seat: Seat, batch: Batch, eta: Rate, gamma: Rate) -> Player:
-    steps = dataclasses.replace(seat, horizon=(seat.horizon + 1) // 2)
-    return _Extragradient(batch.lanes, **learner.stepper_fields(steps, batch, eta, gamma))
+def _extragradient(
+    learner: Learner, seat: Seat, batch: Batch, eta: Rate | float, gamma: Rate | float
+) -> Player:
+    steps = math.ceil((seat.horizon - 1) * seat.max_active / 2)  # the rates that it will need
+    paced = dataclasses.replace(seat, horizon=steps, max_active=1)
+    return _Extragradient(batch.lanes, **learner.stepper_fields(paced, batch, eta, gamma))
 
 
 class Extragradient(Learner):
@@ -61,7 +64,7 @@ class Extragradient(Learner):
     (1976).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _extragradient(self, seat, batch, self.rate, self.rate)

@@ -43,7 +43,7 @@ class MirrorDescent(Learner):
     Source: Nemirovski and Yudin, "Problem Complexity and Method Efficiency in Optimization" (1983).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate))
@@ -63,7 +63,7 @@ class OptMD(Learner):
     (COLT 2021).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return _MirrorDescent(batch.lanes, **self.stepper_fields(seat, batch, self.rate, self.rate))
@@ -85,7 +85,7 @@ class DSOptMD(Learner):
     (COLT 2021).
     """
 
-    rate: Rate = Adaptive()
+    rate: Rate | float = Adaptive()
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         fields = self.stepper_fields(seat, batch, self.rate, self.rate)

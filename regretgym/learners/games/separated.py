@@ -26,8 +26,8 @@ class TwoRates(Learner):
     Lipschitz constant or noise level), both rates fall with the sum of squared gradients.
     """
 
-    gamma: Rate | None = None
-    eta: Rate | None = None
+    gamma: Rate | float | None = None
+    eta: Rate | float | None = None
 
     exponents: ClassVar[tuple[float, float]] = (1 / 4, 1 / 2)  # of γ and η, where they fall
     offset: ClassVar[int] = 0  # delays their fall
@@ -94,7 +94,7 @@ class TwoRates(Learner):
             return [Power(cap * (1 + cls.offset) ** p, p, cls.offset) for cap, p in pairs]
         return [Constant(cap) for cap in caps]
 
-    def rates_in(self, seat: Seat) -> dict[str, Rate]:
+    def rates_in(self, seat: Seat) -> dict[str, Rate | float]:
         """Its `gamma` and `eta` in this seat."""
         if self.gamma and self.eta:
             return {"gamma": self.gamma, "eta": self.eta}
