@@ -54,7 +54,8 @@ class Duel(Seating):
         self.rows = self.copies = checks.integer("n_envs", copies, 1, checks.MAX_SEEDS)
         batch = next_batch(None, None, self.copies)
         self.hand, attack = make_hand(target, batch)
-        self.setup, self.team = target.under(attack)
+        self.setup, team = target.under(attack)
+        self.team = tuple(team)
         self.render_mode = render_mode
         self._ahead = target.picks != "actions"
         self._solved = reward == "regret" and not closed_form(target)

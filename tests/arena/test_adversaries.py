@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 
 import regretgym as rg
 from regretgym import adversaries, delays, learners, sets, wrappers
@@ -143,6 +144,74 @@ def test_sign_and_best_reply_in_a_general_sum_matrix(seat):
 
 def test_sign_floods_a_cournot_market():
     assert (moves(rg.make("Cournot-v0", max_cycles=3), Sign(), [[10], [50], [1]]) == 50).all()
+
+
+SMOOTH = {
+    "Kelly-v0": {"bidders": 3, "resources": 4},
+    "Quadratic-v0": {"dim": 3, "quartic": 1},
+    "Routing-v0": {},
+    "GPUMarket-v0": {},
+}
+
+
+def rounds_against(id, adversary, **options):
+    """The game, and each round's joint action with the adversary's answer in the next."""
+    env = rg.make(id, max_cycles=8, **SMOOTH.get(id, {}), **options)
+    team = [learners.OGD()] * len(env.possible_agents)
+    team[1] = adversary
+    result = rg.play(env, team, 1, "all")
+    joint = np.concatenate(list(result.actions.values()), axis=-1)[0]
+    return result.scores.instances[0], joint[:-1], result.actions["player_1"][0, 1:]
+
+
+@pytest.mark.parametrize("id", SMOOTH)
+@pytest.mark.parametrize("randomize", [False, True])
+def test_a_searched_reply_leaves_no_gain(id, randomize):
+    game, joint, replies = rounds_against(id, BestReply(), randomize=randomize)
+    joint[:, game.own(1)] = replies
+    assert game.gain(1, joint, game.evaluate(joint)[1]).max() < 1e-9 * game.loss_scale
+
+
+def test_a_searched_reply_agrees_with_scipy_in_any_batch():
+    game, joint, replies = rounds_against("Kelly-v0", BestReply())
+
+    def loss(x):
+        return game.evaluate(np.concatenate([joint[0, :4], x, joint[0, 8:]]))[0][1]
+
+    budget = {"type": "ineq", "fun": lambda x: game.budgets[1] - x.sum()}
+    found = minimize(loss, np.ones(4), bounds=[(0, None)] * 4, constraints=budget, tol=1e-13)
+    np.testing.assert_allclose(replies[0], found.x, atol=1e-4)
+    env = rg.make("Kelly-v0", randomize=True, **SMOOTH["Kelly-v0"])
+    together, alone = (rg.play(env, BestReply(), seeds).actions["player_1"] for seeds in (9, [8]))
+    np.testing.assert_array_equal(together[8], alone[0])
+
+
+@pytest.mark.parametrize(
+    ("id", "options"),
+    [(id, {"randomize": True}) for id in SMOOTH]
+    + [("Matrix-v0", {"payoffs": np.random.default_rng(3).normal(size=(3, 2, 4, 3))})],
+)
+def test_no_extreme_point_harms_more_than_signs(id, options):
+    game, joint, answers = rounds_against(id, Sign(), **options)
+    extremes = game.domains[1].best_linear(
+        np.random.default_rng(0).normal(size=(40, answers.shape[1]))
+    )
+    for point, answer in zip(joint, answers, strict=True):
+        moved = np.tile(point, (41, 1))
+        moved[:, game.own(1)] += 1e-6 * ([answer, *extremes] - point[game.own(1)])
+        harm = np.delete(game.evaluate(moved)[0], 1, axis=1).sum(axis=1)
+        assert harm[0] >= harm.max() - 1e-10 * game.loss_scale
+
+
+def test_a_leader_on_a_line_beats_every_fixed_price():
+    env = rg.make("GPUMarket-v0", max_cycles=2)
+    (price,), value = Stackelberg().commitment(env.problem, 1)
+    (low,), (high,) = env.problem.domains[1].extent
+    earned = [
+        np.diff(rg.play(env, [BestReply(), Constant(each)]).payoff["player_1"]).item()
+        for each in [price, *np.linspace(low, high, 30)]
+    ]
+    assert value == pytest.approx(earned[0]) == max(earned)
 
 
 def test_stackelberg_closed_forms():

@@ -33,6 +33,8 @@ def cases():
         "unbounded": (rg.make("Bilinear-v0", bounds=None, max_cycles=20), learners.OG(0.1), {}),
         "coalition": (wrappers.Delay(noisy, delays.Uniform(0, 3)), "OG", {"seat": "player_1"}),
         "bandit": (wrappers.Bandit(rg.make("Bilinear-v0", **LINE), 2), "TwoPoint", {}),
+        "auction": (rg.make("Kelly-v0", bidders=3, resources=2, max_cycles=20), "OG", {}),
+        "drawn": (rg.make("Cournot-v0", randomize=True, max_cycles=20), rg.Pool(["OG", "DA"]), {}),
         "losses": (several, learners.DA(), {}),
         "bandit losses": (wrappers.Bandit(rg.make("OnlineLinear-v0", **team), 2), "TwoPoint", {}),
         "delays": (rg.make("OnlineQuadratic-v0", **team), "AdaDelayDist", {"max_delay": 6}),
