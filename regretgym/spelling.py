@@ -129,7 +129,9 @@ def spell(value: Any) -> str:
         value = value.tolist()
     if isinstance(value, os.PathLike):
         value = os.fspath(value)
-    if value is None or isinstance(value, bool | int | float | str):
+    if isinstance(value, float):
+        return repr(value).replace("inf", "1e999")
+    if value is None or isinstance(value, bool | int | str):
         return repr(value)
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(spell, value))}]"

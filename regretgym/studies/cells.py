@@ -14,7 +14,6 @@ from regretgym.core.checks import IncompatibleError
 from regretgym.problems.problem import Array, add_up
 from regretgym.runs import archive, tables
 from regretgym.runs.play import play
-from regretgym.spelling import parse_agent
 from regretgym.studies.jobs import Job
 
 METRICS = ("regret", "payoff", "linear_regret", "gap", "linear_gap", "residual", "mean_delay")
@@ -45,11 +44,11 @@ def _by_side(accounts: Sequence[Array]) -> Array:
 def play_cell(job: Job) -> bytes:
     """The contents of the cell's file. A pairing that cannot work gives one with the reason."""
     seeds, rounds = job.work["seeds"], job.work["checkpoints"]
-    env = job.prepare(seeds[0])
+    env = job.prepare()
     meta = {**job.identity, "machine": platform.machine(), "python": sys.version.split()[0]}
     arrays: dict[str, Any] = {}
     try:
-        first, *rest = (parse_agent(text, job.locate) for text in job.work["agents"])
+        first, *rest = job.agents(job.work["agents"], seeds[0])
         team = [first, *rest * (len(env.possible_agents) - 1)]
         result = play(env, team, seeds, rounds, threads=1, progress=False)
     except IncompatibleError as error:

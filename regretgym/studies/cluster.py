@@ -10,11 +10,11 @@ import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed import Client, KilledWorker, Reschedule, WorkerPlugin, get_worker
 
 from regretgym.studies.inputs import File
 from regretgym.studies.workers import Failure, LocalPool
@@ -42,7 +42,10 @@ class _Outpost(WorkerPlugin):
 
 def _relay(plugin: str, function: Callable[[Any], Any], argument: Any) -> Any:
     outpost: Any = get_worker().plugins[plugin]
-    return outpost.pool.submit(function, argument).result()
+    try:
+        return outpost.pool.submit(function, argument).result()
+    except (CancelledError, RuntimeError):  # the pool has closed, as this worker is leaving
+        raise Reschedule from None
 
 
 class _DaskPool:

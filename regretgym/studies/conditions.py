@@ -14,7 +14,9 @@ import numpy as np
 from regretgym import spelling, wrappers
 from regretgym.core import checks
 from regretgym.core.settings import Settings
+from regretgym.envs.parallel import setup_of
 from regretgym.envs.registry import PROBLEMS, make
+from regretgym.feedback.queue import ORDERS
 from regretgym.studies import keys
 from regretgym.studies.inputs import Inputs, digest
 from regretgym.studies.keys import StudyError, at
@@ -22,10 +24,10 @@ from regretgym.studies.keys import StudyError, at
 SWEPT = {
     "rounds": None,
     "bandit": 0,
-    "noise": 0.0,
-    "multiplicative": 0.0,
     "delay": "0",
     "order": "",
+    "noise": 0.0,
+    "multiplicative": 0.0,
 }
 SHARED = (*SWEPT, "wrappers")  # these may also stand at the top, for all envs
 _OWN = ("id", "name", "options", "grid")
@@ -40,11 +42,11 @@ class Recipe:
     options: dict[str, Any]
     rounds: int | None = None
     bandit: int = 0
+    delay: str = "0"
+    order: str = ""
     noise: float | str = 0.0
     multiplicative: float = 0.0
     wrappers: tuple[str, ...] = ()
-    delay: str = "0"
-    order: str = ""
 
     def bare(self, locate: spelling.Locate) -> Any:
         options = {}
@@ -61,19 +63,25 @@ class Recipe:
     def wrap(self, env: Any, locate: spelling.Locate) -> Any:
         with at("bandit"):
             env = wrappers.Bandit(env, self.bandit) if self.bandit else env
-        for i, text in enumerate(self.wrappers):
-            with at(f"wrappers[{i}]"):
-                env = spelling.parse_wrapper(text, env, locate)
+        spelt = {f"wrappers[{i}]": text for i, text in enumerate(self.wrappers)}
+        additive, outside = self.noise, []
+        if isinstance(additive, str):
+            spelt["noise"], additive = additive, 0.0
+        for key, text in spelt.items():
+            with at(key):
+                if setup_of(wrapped := spelling.parse_wrapper(text, env, locate)):
+                    env = wrapped
+                else:  # it is no part of the compiled round, so it goes around all that is
+                    outside.append(text)
         with at("noise"):
-            additive = self.noise
-            if isinstance(additive, str):
-                env, additive = spelling.parse_wrapper(additive, env, locate), 0.0
             if additive or self.multiplicative:
                 env = wrappers.GradientNoise(env, additive, self.multiplicative)
         with at("delay"):
             if self.delay != "0":
                 model = spelling.parse_delay(self.delay, locate)
                 env = wrappers.Delay(env, model, self.order or None)
+        for text in outside:
+            env = spelling.parse_wrapper(text, env, locate)
         return env
 
 
@@ -121,7 +129,7 @@ def _shared_value(key: str, value: Any) -> Any:
     if key == "bandit":
         return checks.integer(key, value, 0, 2)
     if key == "order":
-        return checks.choice(key, value, ("causal", "fifo", "any"))
+        return checks.choice(key, value, ORDERS)
     if key == "delay" and not isinstance(value, str | Settings):
         return str(checks.integer(key, value))
     if key == "multiplicative" or (key == "noise" and not isinstance(value, str)):

@@ -71,8 +71,10 @@ class Inputs:
         if text not in self.files:
             for folder in (self.folder, Path.cwd()):
                 path = folder / os.path.expanduser(text)  # noqa: PTH111
-                if path.suffix and os.path.isfile(path):  # noqa: PTH113
-                    self.add_file(text, path)
+                if os.path.isfile(path):  # noqa: PTH113
+                    # A bare word may name a column as well. It stays, and its file is noted.
+                    word = not path.suffix and path.name == text
+                    self.add_file(f"./{text}" if word else text, path)
                     break
         return str(self.files[text].path) if text in self.files else text
 

@@ -1,7 +1,6 @@
 """The unit of work that a worker is given, and its identity."""
 
 import functools
-import importlib
 import platform
 import random
 import sys
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.runs import archive
+from regretgym.spelling import parse_agent, users_modules
 from regretgym.studies.conditions import Condition, Recipe
 from regretgym.studies.inputs import LIBRARIES, File, Inputs, digest, file_digest, version
 
@@ -53,7 +53,7 @@ class Job:
             return text
         return str(copies / file.place if copies and file.place else file.path)
 
-    def prepare(self, seed: int) -> Any:
+    def prepare(self) -> Any:
         """Check that this process would compute what the identity says, and make the env."""
         for library, wanted in self.versions.items():
             if version(library) != wanted:
@@ -65,12 +65,16 @@ class Job:
         sys.path[:0] = [
             root for root in ([str(copies)] if copies else self.roots) if root not in sys.path
         ]
-        importlib.invalidate_caches()
-        env = _env(self)
-        # For users' agents that draw from the global generators.
-        random.seed(seed)
-        np.random.seed(seed % 2**32)  # noqa: NPY002
-        return env
+        return _env(self)
+
+    def agents(self, spellings: Sequence[str], seed: int) -> list[Any]:
+        """Users' agents may draw from the global generators, so those are seeded too."""
+        if any(map(users_modules, spellings)):
+            for text in spellings:  # imports their modules, which only some jobs have to
+                _seed_globals(0)
+                parse_agent(text, self.locate)
+        _seed_globals(seed)
+        return [parse_agent(text, self.locate) for text in spellings]
 
     def verify(self) -> None:
         """Raise if a file is no longer the one that the identity names."""
@@ -82,6 +86,13 @@ class Job:
             status = path.stat()
             if _digest(path, status.st_mtime_ns, status.st_size) != file.digest:
                 raise RuntimeError(f"{path} is not as it was when the study started: run it again")
+
+
+def _seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed % 2**32)
 
 
 @functools.cache

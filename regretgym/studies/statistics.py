@@ -15,7 +15,8 @@ from regretgym.problems.problem import Array
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 TIE = 1e-9  # values that differ by less than this share of their size are equal
-_BATCH_ENTRIES = 500_000
+_BATCH_ENTRIES = 500_000  # resampled at one time
+_MOST_ENTRIES = 300  # whose bootstrap distributions are held at one time
 
 
 class Estimate(NamedTuple):
@@ -59,6 +60,9 @@ def bootstrap(statistic: Callable[[Array], Any], values: Array) -> Estimate:
 
 def mean(values: Array) -> Estimate:
     """The mean over seeds of each entry."""
+    if values.ndim > 1 and len(values) > _MOST_ENTRIES:
+        pieces = np.array_split(values, -(-len(values) // _MOST_ENTRIES))
+        return Estimate(*map(np.concatenate, zip(*map(mean, pieces), strict=True)))
     return bootstrap(lambda drawn: drawn.mean(axis=-1), values)
 
 

@@ -10,7 +10,6 @@ from typing import Any
 
 from regretgym.core import checks, extras
 from regretgym.core.checks import IncompatibleError
-from regretgym.spelling import parse_agent
 from regretgym.studies import keys
 from regretgym.studies.conditions import Condition
 from regretgym.studies.inputs import Inputs
@@ -58,9 +57,9 @@ def train(job: Job) -> bytes | str:
     """The contents of the policy's file, or the reason why it cannot be trained here."""
     from regretgym.rl import training
 
-    env, arguments = job.prepare(0), dict(job.work["train"])
+    env, arguments = job.prepare(), dict(job.work["train"])
     if arguments.get("opponents"):
-        arguments["opponents"] = parse_agent(arguments["opponents"], job.locate)
+        arguments["opponents"] = job.agents([arguments["opponents"]], 0)[0]
     try:
         policy = training.train(env, progress=False, **arguments)
     except IncompatibleError as error:
