@@ -1,4 +1,4 @@
-"""The report: one HTML page, with its tables as CSV and LaTeX and its figures as PDF and SVG."""
+"""The report: one HTML page, with its tables and figures also as files of their own."""
 
 from regretgym.studies.report.page import write_report
 

@@ -13,6 +13,7 @@ from regretgym.runs import archive, plots
 
 MOST_CURVES = 20
 _MOST_NUMBERED = 24  # rows of a heat map whose entries still fit
+_REACH = 1e4  # of a colour scale, in typical entries
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 9,
@@ -123,7 +124,10 @@ def _heat_map(axes: Any, values: Array, colours: Any, size: float) -> None:
     for (row, column), value in np.ndenumerate(values) if numbered else ():
         ink = "black" if paints[row, column, :3] @ (0.3, 0.59, 0.11) > 0.5 else "white"
         place = {"ha": "center", "va": "center_baseline", "in_layout": False}
-        axes.text(column + 0.5, row + 0.5, _compact(value), size=size, color=ink, **place)
+        text = _compact(value)
+        axes.text(
+            column + 0.5, row + 0.5, text, size=size * min(1, 4.4 / len(text)), color=ink, **place
+        )
 
 
 def _scale(values: Array, kind: str) -> tuple[Any, str]:
@@ -135,7 +139,8 @@ def _scale(values: Array, kind: str) -> tuple[Any, str]:
     finite = values[np.isfinite(values)]
     if not finite.any():
         return Normalize(-1, 1), "RdBu"
-    low, high, width = finite.min(), finite.max(), np.median(np.abs(finite[finite != 0]))
+    width = np.median(np.abs(finite[finite != 0]))
+    low, high = np.clip([finite.min(), finite.max()], -_REACH * width, _REACH * width)
     if low < 0 < high or low == high:
         return AsinhNorm(width, -max(-low, high), max(-low, high)), "RdBu" + "_r" * (kind == "loss")
     shades = "Reds" if (kind == "loss") == (high > 0) else "Blues"
@@ -196,13 +201,15 @@ class Curves(Figure):
         figure.set_size_inches(width, 2.9 + 0.18 * math.ceil(len(labels) / across))
         grid, lines = figure.subplots(1, len(self.panels), squeeze=False)[0], {}
         for axes, (title, curves) in zip(grid, self.panels.items(), strict=True):
-            shown = {k: np.where(np.abs(v) < 1e100, v, np.inf) for k, v in curves.items()}
+            shown = _within_scale(curves, self.rounds[-1])
             for agent, values in shown.items():
                 dashes = ("-", "--", ":", "-.")[agent // len(_COLOURS) % 4]
                 colour = _COLOURS[agent % len(_COLOURS)]
                 plots.band(axes, self.rounds, values, color=colour, linestyle=dashes, linewidth=1.1)
                 lines[agent] = axes.lines[-1]
             plots.log_axes(axes, list(shown.values()))
+            if axes.get_yscale() == "symlog":  # linear only below what most agents reach
+                axes.set_yscale("symlog", linthresh=_linear_reach(np.array(list(shown.values()))))
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter(_tick)
             axes.minorticks_off()
@@ -210,6 +217,23 @@ class Curves(Figure):
             axes.set(title=title, xlabel="round")
         handles = [lines[agent] for agent in self.names]
         figure.legend(handles, labels, loc="outside lower center", ncols=across, frameon=False)
+
+
+def _within_scale(curves: dict[int, Array], horizon: int) -> dict[int, Array]:
+    """A run that explodes ends where it far outgrows linear growth, and flattens no other."""
+    sizes = np.abs(np.array(list(curves.values())))
+    usable = np.isfinite(sizes) & (sizes > 0)
+    early = np.arange(sizes.shape[-1]) <= usable.any(axis=(0, 1)).argmax()
+    typical = np.quantile(sizes[usable & early], 0.75, method="lower") if usable.any() else 1
+    gone = np.maximum.accumulate(sizes, axis=-1) > min(typical * horizon * 1e4, 1e150)
+    return {
+        agent: np.where(out, np.inf, curves[agent]) for agent, out in zip(curves, gone, strict=True)
+    }
+
+
+def _linear_reach(values: Array) -> float:
+    sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+    return 10.0 ** math.floor(math.log10(max(np.median(sizes), sizes.max() / 1e6)))
 
 
 def _tick(value: float, position: int) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from regretgym.runs import archive
 from regretgym.studies import statistics
 from regretgym.studies.folder import Folder
-from regretgym.studies.report import sections, tables
+from regretgym.studies.report import printing, sections, tables
 from regretgym.studies.report.figures import MOST_CURVES, Figure
 from regretgym.studies.report.sections import Section
 from regretgym.studies.workers import Failure, Pool, completed
@@ -96,7 +96,7 @@ def _render(report: _Report, absent: list[dict[str, str]]) -> None:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"svg": svg, "shown": tables.shown, "heading": tables.heading}
+    environment.filters |= {"svg": svg, "shown": printing.shown, "heading": printing.heading}
     source = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
     page = environment.from_string(source).generate(
         **vars(report),
