@@ -5,6 +5,8 @@ agents in that mixture and negative for the rest, and adding a copy of an agent 
 place in or out of it.
 """
 
+import math
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -27,46 +29,81 @@ def rateable(margins: Array, faults: Any) -> Any:
 
 
 def nash_weights(margins: Array) -> Array:
-    """The equilibrium of greatest entropy in the zero-sum game of an antisymmetric matrix."""
-    from scipy import optimize, special
+    """The equilibrium of greatest entropy in the zero-sum game of an antisymmetric matrix.
 
-    count = len(margins)
-    if not margins.any():
-        return np.full(count, 1 / count)
-    # Scaling an agent's row and column alike keeps the equilibria's supports, and lets one
-    # agent's margins be far larger than all others.
-    sizes = [np.median(np.abs(row[row != 0])) if row.any() else np.nan for row in margins]
-    scale = np.nan_to_num(np.nanmedian(sizes) / np.array(sizes), nan=1.0).clip(1e-150, 1e150)
-    scaled = margins * scale * scale[:, None]
-    scaled /= np.abs(scaled).max(axis=1, keepdims=True).clip(1e-300)
+    Where margins differ so much in size that floats cannot find it, this is another
+    equilibrium, found exactly, in which copies of an agent weigh the same.
+    """
+    weights = _widest(margins)
+    if not _is_equilibrium(margins, weights):
+        copies = (margins[:, None] == margins).all(axis=-1)
+        weights = copies @ _exact(margins) / copies.sum(axis=1)
+    level = margins @ weights >= -_TOLERANCE * (np.abs(margins) @ weights)
+    if np.linalg.matrix_rank(_unit_rows(margins[np.ix_(level, level)]), 1e-9) >= level.sum() - 1:
+        return weights  # there is no other
+    spread = np.zeros_like(weights)
+    spread[level] = _most_entropy(_unit_rows(margins[:, level]))
+    return spread if _is_equilibrium(margins, spread) else weights
 
-    # Some equilibrium q has q_i > 0 or (A q)_i < 0 for each i, and no other has a wider support.
+
+def _is_equilibrium(margins: Array, weights: Array) -> bool:
+    """Each agent's score is judged by the size of its own terms, so no large one hides a fault."""
+    scores, slack = margins @ weights, _TOLERANCE * (np.abs(margins) @ weights)
+    return bool(weights.any() and (scores <= slack).all() and (scores >= -slack)[weights > 0].all())
+
+
+def _unit_rows(matrix: Array) -> Array:
+    return matrix / np.abs(matrix).max(axis=1, keepdims=True).clip(1e-300)
+
+
+def _widest(margins: Array) -> Array:
+    """Some equilibrium p has p_i > 0 or (A p)_i < 0 for each i, and none has a wider support."""
+    from scipy.optimize import linprog
+
+    count, scaled = len(margins), _unit_rows(margins)
     ones = np.ones((count, 1))
-    widest = optimize.linprog(
+    found = linprog(
         c=[0] * count + [-1],
         A_ub=np.block([[scaled, 0 * ones], [scaled - np.eye(count), ones]]),
         b_ub=np.zeros(2 * count),
         A_eq=[[1] * count + [0]],
         b_eq=[1],
-    ).x[:count]
-    support = widest > -scaled @ widest
-    weights = np.where(support, widest * scale, 0)
-    weights /= weights.sum()
+    )
+    weights = found.x[:count] if found.success else np.zeros(count)
+    weights = np.where(weights > np.maximum(-scaled @ weights, 0), weights, 0)
+    return weights / (weights.sum() or 1)
 
-    limits = margins[:, support]
-    limits = limits / np.abs(limits).max(axis=1, keepdims=True).clip(1e-300)
-    if np.linalg.matrix_rank(limits[support], tol=1e-9) >= support.sum() - 1:
-        return weights  # it is the only equilibrium
+
+def _most_entropy(limits: Array) -> Array:
+    """The most even weights p with `limits @ p ≤ 0`, from the dual problem."""
+    from scipy import optimize, special
 
     def dual(prices: Array) -> tuple[float, Array]:
         logits = -prices @ limits
         return special.logsumexp(logits), -limits @ special.softmax(logits)
 
-    options = {"ftol": 0, "gtol": 1e-12, "maxiter": 5000}
-    found = optimize.minimize(
-        dual, np.zeros(count), jac=True, bounds=[(0, None)] * count, options=options
-    )
-    spread = special.softmax(-found.x @ limits)
-    if (limits @ spread).max() <= _TOLERANCE:  # else the first equilibrium stands
-        weights[support] = spread
-    return weights
+    options, bounds = {"ftol": 0, "gtol": 1e-12, "maxiter": 5000}, [(0, None)] * len(limits)
+    found = optimize.minimize(dual, np.zeros(len(limits)), jac=True, bounds=bounds, options=options)
+    return special.softmax(-found.x @ limits)
+
+
+def _exact(margins: Array) -> Array:
+    """Maximise Σx where (A + c) x ≤ 1, by the simplex method in integers."""
+    count, entries = len(margins), [Fraction(each) for each in margins.ravel().tolist()]
+    unit = math.lcm(*(each.denominator for each in entries))
+    whole = np.array([int(each * unit) for each in entries], object).reshape(count, count)
+    table = np.ones((count + 1, count + 1), object)
+    table[:-1, :-1], table[-1, :-1], table[-1, -1] = whole + whole.max() + 1, -1, 0
+    free, basic, divisor = list(range(count)), list(range(count, 2 * count)), 1
+    while improving := [j for j in range(count) if table[-1, j] < 0]:
+        # The steepest column, but at a degenerate vertex Bland's, which cannot cycle.
+        j = min(improving, key=(table[-1] if table[:-1, -1].all() else free).__getitem__)
+        rows = (i for i in range(count) if table[i, j] > 0)
+        i = min(rows, key=lambda i: (Fraction(table[i, -1], table[i, j]), basic[i]))
+        row, column = table[i].copy(), table[:, j].copy()
+        table = (table * row[j] - np.outer(column, row)) // divisor
+        table[i], table[:, j] = row, -column
+        table[i, j], divisor = divisor, row[j]
+        free[j], basic[i] = basic[i], free[j]
+    found = dict(zip(basic, table[:-1, -1], strict=True))
+    return np.array([found.get(agent, 0) / table[-1, -1] for agent in range(count)])

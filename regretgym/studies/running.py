@@ -12,7 +12,7 @@ from regretgym.core import checks, extras
 from regretgym.runs.blocks import cores
 from regretgym.runs.progress import progress_bar
 from regretgym.studies import rows, training
-from regretgym.studies.cells import is_finished, play_cell
+from regretgym.studies.cells import METRICS, is_finished, play_cell
 from regretgym.studies.conditions import Condition
 from regretgym.studies.entrants import trained
 from regretgym.studies.folder import Absent, Folder
@@ -45,9 +45,9 @@ class StudyResults:
         """`results.csv`, with every number exact and every name as it was given."""
         import pandas as pd
 
-        names = dict.fromkeys(rows.TEXT, lambda text: text.removeprefix("'"))
-        path = self.folder / "results.csv"
-        return pd.read_csv(path, converters=names, float_precision="round_trip")
+        readers: dict[str, Any] = dict.fromkeys(rows.TEXT, lambda text: text.removeprefix("'"))
+        readers |= dict.fromkeys(METRICS, lambda text: float(text or "nan"))
+        return pd.read_csv(self.folder / "results.csv", converters=readers, na_filter=False)
 
 
 def run_study(

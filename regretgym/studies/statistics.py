@@ -30,6 +30,9 @@ class Estimate(NamedTuple):
         return Estimate(*(float(part[index]) for part in self))
 
 
+_UNKNOWN = Estimate(*np.full(3, np.nan))
+
+
 def bootstrap(statistic: Callable[[Array], Any], values: Array) -> Estimate:
     """The percentile interval of a statistic that takes resamples along a new first axis."""
     from scipy import stats
@@ -86,11 +89,12 @@ def lower(first: Array, second: Array) -> Array:
 def growth(rounds: Any, curves: Array) -> Estimate:
     """The slope of log mean against log round, over the last nine tenths of the horizon.
 
-    `curves` is [checkpoint, seed]. The slope is NaN unless the mean is positive and finite there.
+    `curves` is [checkpoint, seed]. The slope is NaN unless the mean is positive and finite there,
+    in every resample.
     """
     late = rounds >= rounds[-1] / 10
     if late.sum() < 3:
-        return Estimate(np.nan, np.nan, np.nan)
+        return _UNKNOWN
     times = np.log(rounds[late])
     times -= times.mean()
 
@@ -98,4 +102,6 @@ def growth(rounds: Any, curves: Array) -> Estimate:
         fitted = np.log(drawn.mean(axis=-1)) @ times / (times @ times)
         return np.where(np.isfinite(fitted), fitted, np.nan)
 
-    return bootstrap(slope, curves[late])
+    found = bootstrap(slope, curves[late])
+    unsure = curves.shape[-1] > 1 and np.isnan(found.high)
+    return _UNKNOWN if unsure else found

@@ -240,7 +240,7 @@ def test_saved_and_trained_policies(write, tmp_path):
     policy = rg.train(env, "A2C", 256, opponents="OG", seed=3)
     path = write("""
         rounds = 10
-        agents = ["saved.zip", {train = {algorithm = "a2c", steps = 256, opponents = "OG", seed = 3}}]
+        agents = ["saved.zip", {train = {algorithm="a2c", steps=256, opponents="OG", seed=3}}]
         opponents = ["OptDA"]
         envs = ["Cournot-v0"]
         """)

@@ -90,6 +90,17 @@ def test_nash_weights_have_the_most_entropy(count, seed):
     assert -best.fun == pytest.approx(special.entr(weights).sum(), abs=1e-4)
 
 
+@given(st.integers(2, 9), st.sampled_from([0, 3, 10, 100]), st.integers(0, 10_000))
+def test_margins_of_any_sizes_give_an_equilibrium(count, orders, seed):
+    rng = np.random.default_rng(seed)
+    shape = (count, count)
+    upper = np.triu(rng.normal(size=shape) * 10 ** rng.uniform(-orders, orders, shape), 1)
+    margins = upper - upper.T
+    weights = nash_weights(margins)
+    assert weights.sum() == pytest.approx(1)
+    assert (margins @ weights <= 1e-6 * (np.abs(margins) @ weights)).all()
+
+
 def test_only_the_agent_at_fault_goes_unrated():
     margins = np.zeros((3, 3))
     margins[0, 1] = margins[1, 0] = np.nan

@@ -81,10 +81,10 @@ def test_python_objects_are_spelt_exactly():
         ('seeds = "16"\n' + AGENTS + ENV, "seeds: seeds must be a whole number"),
         ("agents = []\n" + ENV, "agents: the number of entries must be at least 1"),
         (
-            'agents = ["OG", "OptAD"]\n' + ENV,
-            "agents[1]: unknown agent 'OptAD'. Did you mean 'OptDA'",
+            'agents = ["OG", "OtpDA"]\n' + ENV,
+            "agents[1]: unknown agent 'OtpDA'. Did you mean 'OptDA'",
         ),
-        ('agents = ["OG(rate=-1)"]\n' + ENV, "agents[0]: a rate must be positive"),
+        ('agents = ["OG(rate=-1)"]\n' + ENV, "agents[0]: rate must be positive"),
         ('agents = ["OG", "OG"]\n' + ENV, "two are named 'OG'"),
         ('agents = [{nam = "x", agent = "OG"}]\n' + ENV, "agents[0]: unknown key 'nam'. Did you"),
         ('agents = [{name = "a\\nb", agent = "OG"}]\n' + ENV, "agents[0].name: a name must be one"),

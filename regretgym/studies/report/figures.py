@@ -162,6 +162,8 @@ def _common_power(values: Array) -> int:
     """The power of ten to take out, so that most entries need few characters."""
     sizes = np.abs(values[np.isfinite(values) & (values != 0)])
     typical = np.median(sizes) if len(sizes) else 1
+    if len(sizes):
+        typical = np.clip(np.quantile(sizes, 0.95, method="lower") / 10, typical, 100 * typical)
     return 0 if 0.3 <= typical < 10_000 else max(math.floor(math.log10(typical)) - 1, -300)
 
 
@@ -220,15 +222,17 @@ class Curves(Figure):
 
 
 def _within_scale(curves: dict[int, Array], horizon: int) -> dict[int, Array]:
-    """A run that explodes ends where it far outgrows linear growth, and flattens no other."""
+    """So that no run flattens the others, it ends where it far outgrows linear growth, and
+    it is level where it falls below the rounding of its first values.
+    """
     sizes = np.abs(np.array(list(curves.values())))
     usable = np.isfinite(sizes) & (sizes > 0)
     early = np.arange(sizes.shape[-1]) <= usable.any(axis=(0, 1)).argmax()
     typical = np.quantile(sizes[usable & early], 0.75, method="lower") if usable.any() else 1
     gone = np.maximum.accumulate(sizes, axis=-1) > min(typical * horizon * 1e4, 1e150)
-    return {
-        agent: np.where(out, np.inf, curves[agent]) for agent, out in zip(curves, gone, strict=True)
-    }
+    floor = 1e-16 * typical
+    values = np.where(sizes < floor, floor, list(curves.values()))
+    return dict(zip(curves, np.where(gone, np.inf, values), strict=True))
 
 
 def _linear_reach(values: Array) -> float:

@@ -21,7 +21,7 @@ def shown(value: Any) -> list[str]:
     if not isinstance(value, Estimate):
         return [_rounded(value, 3)]
     width, size = value.high - value.low, abs(value.value)
-    if not (width > 1e-9 * size and not math.isnan(size)):
+    if not width > 1e-9 * min(size, abs(value.low)) or math.isnan(size):
         return [_rounded(value.value, 4)]
     # Enough digits to tell the ends apart.
     digits = (
