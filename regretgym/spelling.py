@@ -198,7 +198,8 @@ def _formula(name: str, text: str) -> ast.expr | None:
     if isinstance(tree, ast.Name | ast.Attribute):
         # A column may well be called "power" or "Box".
         known = _find(tree, _PREFERRED.get(name, ())) or _find(tree, _MODULES, exact=True)
-        return tree if known and name not in ("target", "features") else None
+        column = name in ("target", "features", "weights") or name.endswith("_column")
+        return tree if known and not column else None
     if isinstance(tree, ast.BinOp | ast.UnaryOp):
         words = any(isinstance(node, ast.Name | ast.Sub) for node in ast.walk(tree))
         return None if words else tree

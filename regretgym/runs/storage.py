@@ -118,7 +118,10 @@ def _outline_setup(setup: Any) -> _Outline:
 
 
 def _plain(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: v for k, v in attributes.items() if isinstance(v, _PLAIN) and k[0] != "_"}
+    def plain(value: Any) -> bool:
+        return all(map(plain, value)) if type(value) is tuple else isinstance(value, _PLAIN)
+
+    return {name: value for name, value in attributes.items() if name[0] != "_" and plain(value)}
 
 
 def _texts(parts: Any) -> Any:

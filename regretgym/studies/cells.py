@@ -16,7 +16,17 @@ from regretgym.runs import archive, tables
 from regretgym.runs.play import play
 from regretgym.studies.jobs import Job
 
-METRICS = ("regret", "payoff", "linear_regret", "gap", "linear_gap", "residual", "mean_delay")
+METRICS = (
+    "regret",
+    "payoff",
+    "linear_regret",
+    "gap",
+    "linear_gap",
+    "residual",
+    "dynamic_regret",
+    "collective_regret",
+    "mean_delay",
+)
 DISTANCES = ("gap", "residual")  # from equilibrium: a game has the first of these that it can
 
 

@@ -58,7 +58,10 @@ def _read(given: Mapping[str, Any], folder: Path) -> list[Entrant]:
     else:
         text = _spelt(given["agent"])
         agents = [spelling.with_arguments(text, point) for point in points]
-        names = agents if given.get("grid") else [" ".join(text.split())]
+        label = text
+        if isinstance(given["agent"], Settings) and ":" not in text:
+            label = repr(given["agent"]).removesuffix("()")
+        names = agents if given.get("grid") else [" ".join(label.split())]
         _check_agents(agents, inputs)
     with at("name"):
         if "name" in given:
