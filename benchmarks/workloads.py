@@ -9,88 +9,102 @@ import functools
 import numpy as np
 
 import regretgym as rg
+from benchmarks.baselines import learners as by_hand
 from benchmarks.baselines import sets
 from benchmarks.baselines.adadelay import AdaDelay
-from benchmarks.baselines.optimistic import OptDA, dot
+from benchmarks.baselines.learners import dot
 from regretgym import delays, learners, rates, wrappers
 
 RATE = rates.Adaptive(scale=1, tau=1)
 
 
-def optda(env, domain, field, seeds, noise, entropic=False, stream=None):
-    start = np.array(env.problem.starts[: env.problem.slots])
-    agent = learners.OptDA(RATE, geometry="entropic" if entropic else "euclidean")
-    baseline = OptDA(seeds, start, domain, field, noise, stream, entropic)
-    return wrappers.GradientNoise(env, noise), agent, baseline
+LEARNERS = {
+    "OptDA": (learners.OptDA(RATE), by_hand.OptDA),
+    "entropic": (learners.OptDA(RATE, geometry="entropic"), by_hand.EntropicOptDA),
+    "OG+": (learners.OGPlus(0.1, 0.02), by_hand.OGPlus),
+    "RM+": (learners.RegretMatchingPlus(), by_hand.RegretMatchingPlus),
+    "late": (learners.DDA(0.02), by_hand.LateDA),
+    "randomly late": (learners.DDA(0.02), by_hand.RandomlyLateDA),
+}
+
+
+def sides(env, domain, field, seeds, noise, learner="OptDA"):
+    agent, rival = LEARNERS[learner]
+    baseline = rival(seeds, np.array(env.problem.starts[: env.problem.slots]), domain, field, noise)
+    env = wrappers.GradientNoise(env, noise)
+    if isinstance(baseline, by_hand.LateDA):
+        longest = baseline.longest
+        env = wrappers.Delay(env, delays.Uniform(0, longest) if baseline.random else longest)
+    return env, agent, baseline
 
 
 def planar(seeds, rounds, noise):
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         g = x[:, ::-1] * np.array([[1.0], [-1.0]])
         return dot(xp, g, x), g
 
-    return optda(rg.make("Bilinear-v0", max_cycles=rounds), sets.Box(-4, 8), field, seeds, noise)
+    return sides(rg.make("Bilinear-v0", max_cycles=rounds), sets.Box(-4, 8), field, seeds, noise)
 
 
-def matrix(seeds, rounds, noise, size, entropic=False):
+def matrix(seeds, rounds, noise, size, learner="OptDA"):
     payoffs = np.random.default_rng(0).uniform(-1, 1, (size, size))
     losses = np.ascontiguousarray(-payoffs.T)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         g = xp.stack([x[:, 1] @ losses, x[:, 0] @ payoffs], axis=1)
         return dot(xp, g, x), g
 
     env = rg.make("Matrix-v0", payoffs=payoffs, max_cycles=rounds)
-    return optda(env, sets.Simplex(), field, seeds, noise, entropic)
+    return sides(env, sets.Simplex(), field, seeds, noise, learner)
 
 
 def cournot(seeds, rounds, noise, firms):
     costs = np.linspace(1, 2, firms)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         unit = x.sum(1, keepdims=True) + (costs - 10)[:, None]
         return (x * unit)[..., 0], unit + x
 
     env = rg.make("Cournot-v0", intercept=10, costs=costs, capacity=10, max_cycles=rounds)
-    return optda(env, sets.Box(0, 10), field, seeds, noise)
+    return sides(env, sets.Box(0, 10), field, seeds, noise)
 
 
 def kelly(seeds, rounds, noise, bidders):
     env = rg.make("Kelly-v0", bidders=bidders, max_cycles=rounds)
     values = np.outer(env.problem.gains, env.problem.quantities)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         pot = 1 + x.sum(1, keepdims=True)
         worth = values / pot
         return dot(xp, x, 1 - worth), 1 - worth * (1 - x / pot)
 
-    return optda(env, sets.Simplex(env.problem.budgets[:, None], slack=True), field, seeds, noise)
+    return sides(env, sets.Simplex(env.problem.budgets[:, None], slack=True), field, seeds, noise)
 
 
 def saddle(seeds, rounds, noise, players, dim):
     env = rg.make("Quadratic-v0", players=players, dim=dim, equilibrium=0.3, max_cycles=rounds)
     coupling = np.ascontiguousarray(env.problem.coupling.T)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         z = x - 0.3
         crossed, cost = (z.reshape(seeds, -1) @ coupling).reshape(x.shape), dot(xp, z, z) / 8
         won = (cost.sum(1, keepdims=True) - cost) / (players - 1)
         return dot(xp, z, crossed) + cost - won, crossed + z / 4
 
-    return optda(env, sets.Box(-1, 1), field, seeds, noise)
+    return sides(env, sets.Box(-1, 1), field, seeds, noise)
 
 
 def gan(seeds, rounds, noise):
     env = rg.make("CovarianceGAN-v0", max_cycles=rounds)
     covariance = env.problem.covariance
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         y, w = x[:, 0].reshape(-1, 10, 10), x[:, 1].reshape(-1, 10, 10)
         excess, pull = y @ y.swapaxes(1, 2) - covariance, -(w + w.swapaxes(1, 2)) @ y
         g = xp.stack([pull, excess], axis=1).reshape(x.shape)
         return dot(xp, x[:, 1], g[:, 1])[:, None] * np.array([-1.0, 1.0]), g
 
-    return optda(env, sets.Everywhere(), field, seeds, noise)
+    return sides(env, sets.Everywhere(), field, seeds, noise)
 
 
 def routing(seeds, rounds, noise, players):
@@ -99,23 +113,23 @@ def routing(seeds, rounds, noise, players):
     links = game._incidence[game.trips[0]]
     shared, free = (links.T * game.slopes) @ links, game.intercepts @ links
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         own = (x.reshape(-1, 3) @ shared).reshape(x.shape)
         latency = own.sum(1, keepdims=True) + free
         return (x * latency).sum(-1), latency + own
 
-    return optda(env, sets.Simplex(6 / players), field, seeds, noise)
+    return sides(env, sets.Simplex(6 / players), field, seeds, noise)
 
 
 def gpu_market(seeds, rounds, noise, platforms):
     env = rg.make("GPUMarket-v0", platforms=platforms, max_cycles=rounds)
     demands, spillover = env.problem.demands[:, None], 10 / (platforms - 1)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         sold, margin = demands - (20 + spillover) * x + spillover * x.sum(1, keepdims=True), x - 0.5
         return (sold * (0.0025 * sold - margin))[..., 0], 20 * margin - 1.1 * sold
 
-    return optda(env, sets.Box(0, demands / 20), field, seeds, noise)
+    return sides(env, sets.Box(0, demands / 20), field, seeds, noise)
 
 
 def rows_of(rounds, dim):
@@ -125,21 +139,60 @@ def rows_of(rounds, dim):
 def linear(seeds, rounds, noise, dim):
     rows = rows_of(rounds, dim)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         g = xp.asarray(rows)[t]
         return x @ g, xp.broadcast_to(g, x.shape)
 
-    return optda(rg.make("OnlineLinear-v0", losses=rows), sets.Ball(), field, seeds, noise)
+    return sides(rg.make("OnlineLinear-v0", losses=rows), sets.Ball(), field, seeds, noise)
 
 
 def quadratic(seeds, rounds, noise, dim):
     rows = rows_of(rounds, dim)
 
-    def field(xp, x, t, draws):
+    def field(xp, x, t):
         g = x - xp.asarray(rows)[t]
         return dot(xp, g, g) / 2, g
 
-    return optda(rg.make("OnlineQuadratic-v0", targets=rows), sets.Ball(), field, seeds, noise)
+    return sides(rg.make("OnlineQuadratic-v0", targets=rows), sets.Ball(), field, seeds, noise)
+
+
+def experts(seeds, rounds, noise, dim):
+    rows = abs(rows_of(rounds, dim))
+
+    def field(xp, x, t):
+        g = xp.asarray(rows)[t]
+        return x @ g, xp.broadcast_to(g, x.shape)
+
+    return sides(
+        rg.make("Experts-v0", losses=rows), sets.Simplex(), field, seeds, noise, "entropic"
+    )
+
+
+def portfolio(seeds, rounds, noise, dim):
+    rows = np.exp(rows_of(rounds, dim) / 10)
+
+    def field(xp, x, t):
+        growth = x @ xp.asarray(rows)[t]
+        return -xp.log(growth), -xp.asarray(rows)[t] / growth[..., None]
+
+    return sides(rg.make("Portfolio-v0", ratios=rows), sets.Simplex(), field, seeds, noise)
+
+
+def regression(seeds, rounds, noise, dim, loss):
+    rows = rows_of(rounds, dim)
+    labels = np.where(rows[:, 0] + np.roll(rows[:, 0], 1) > 0.5, 1.0, -1.0)
+
+    def field(xp, x, t):
+        a, y = xp.asarray(rows)[t], xp.asarray(labels)[t]
+        if loss == "squared":
+            residual = x @ a - y
+            return residual**2 / 2, residual[..., None] * a
+        odds = xp.exp(-y * (x @ a))
+        return xp.log1p(odds), (-y * odds / (1 + odds))[..., None] * a
+
+    domain = rg.sets.Ball(1, dim)
+    env = rg.make("Regression-v0", features=rows, targets=labels, loss=loss, domain=domain)
+    return sides(env, sets.Ball(), field, seeds, noise)
 
 
 def adadelay(seeds, rounds, noise, agents, longest, dim):
@@ -162,7 +215,7 @@ WORKLOADS = {
     "Matrix 10×10": (sized(matrix, size=10), 10_000),
     "Matrix 100×100": (sized(matrix, size=100), 3000),
     "Matrix 1000×1000": (sized(matrix, size=1000), 300),
-    "Matrix 30×30, entropic": (sized(matrix, size=30, entropic=True), 10_000),
+    "Matrix 30×30, entropic": (sized(matrix, size=30, learner="entropic"), 10_000),
     "Cournot, 5 firms": (sized(cournot, firms=5), 20_000),
     "Cournot, 100 firms": (sized(cournot, firms=100), 3000),
     "Kelly, 20 bidders": (sized(kelly, bidders=20), 3000),
@@ -173,6 +226,14 @@ WORKLOADS = {
     "GPUMarket, 3 platforms": (sized(gpu_market, platforms=3), 20_000),
     "OnlineLinear, d=10": (sized(linear, dim=10), 20_000),
     "OnlineQuadratic, d=200": (sized(quadratic, dim=200), 3000),
+    "Experts, 50": (sized(experts, dim=50), 10_000),
+    "Portfolio, 20 assets": (sized(portfolio, dim=20), 10_000),
+    "Regression, squared, d=20": (sized(regression, dim=20, loss="squared"), 10_000),
+    "Regression, logistic, d=20": (sized(regression, dim=20, loss="logistic"), 10_000),
+    "OG+, Matrix 20×20": (sized(matrix, size=20, learner="OG+"), 10_000),
+    "Regret matching+, Matrix 20×20": (sized(matrix, size=20, learner="RM+"), 10_000),
+    "DDA, delay 10, Matrix 20×20": (sized(matrix, size=20, learner="late"), 10_000),
+    "DDA, delays to 10, Matrix 20×20": (sized(matrix, size=20, learner="randomly late"), 10_000),
     "AdaDelayDist, 8 agents, delays to 32, d=10": (
         sized(adadelay, agents=8, longest=32, dim=10),
         10_000,

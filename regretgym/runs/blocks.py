@@ -41,7 +41,7 @@ def play_in_blocks(
     if in_python or size * runs * setup.horizon < _WORTH_THREADS:
         threads = 1
     threads = threads or cores()
-    lanes = runs if in_python else _block_size(size, runs, threads)
+    lanes = runs if in_python else _block_size(setup, runs, threads)
     stop = threading.Event()
 
     def play_block(first: int, report: Callable[[int], object]) -> list[Problem]:
@@ -65,9 +65,12 @@ def play_in_blocks(
     return [each for block in blocks for each in block] if setup.problem.randomize else blocks[0]
 
 
-def _block_size(size: int, runs: int, threads: int) -> int:
+def _block_size(setup: Setup, runs: int, threads: int) -> int:
     """Equal blocks, as many as a multiple of the threads, of whole vectors where possible."""
-    most = min(max(_BLOCK_ENTRIES // size, 4 * WIDTH), 16 * WIDTH)
+    fitting = _BLOCK_ENTRIES // int(setup.problem.offsets[-1])
+    if not all(model.lockstep for model in setup.delays):
+        fitting = 0  # each lane then has its own messages in flight
+    most = min(max(fitting, 4 * WIDTH), 16 * WIDTH)
     lanes = math.ceil(runs / (threads * math.ceil(runs / (most * threads))))
     return lanes if lanes < WIDTH // 2 else WIDTH * math.ceil(lanes / WIDTH)
 
