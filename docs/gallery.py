@@ -48,8 +48,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         with closing(reproduce(claims, Path(folder), cores())) as reports:
             rows = {row["name"]: row for row in reports}
-        if failed := [name for name, r in rows.items() if not (r["holds"] and r["control_fails"])]:
-            sys.exit(f"not reproduced: {', '.join(failed)}")
+        if failed := [row for row in rows.values() if not (row["holds"] and row["control_fails"])]:
+            sys.exit("\n".join(f"not reproduced: {_for_people(row)}" for row in failed))
         shutil.rmtree(images, ignore_errors=True)
         images.mkdir()
         for name, row in rows.items():

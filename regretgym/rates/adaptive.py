@@ -8,7 +8,7 @@ from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.problems.seats import Seat
 from regretgym.rates.base import Pace, Rate
-from regretgym.rates.squares import Squares, add, begin, over_root, squares
+from regretgym.rates.squares import Squares, add, begin, over_root, rounding_floor, squares
 from regretgym.sets.geometry import Geometry
 
 
@@ -52,5 +52,5 @@ class Adaptive(Rate):
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
         scale = self.scale or geometry.radius
         first = batch.each(scale / math.sqrt(self.tau) if self.tau else 0.0)
-        sums = squares(geometry, batch, self.tau)
+        sums = squares(geometry, batch, self.tau, rounding_floor(seat))
         return _Adaptive(batch.lanes, value=first, scale=scale, squares=sums)

@@ -5,7 +5,7 @@ from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.problems.seats import Seat
 from regretgym.rates.base import Pace, Rate
-from regretgym.rates.squares import Squares, add, begin, over_root, squares
+from regretgym.rates.squares import Squares, add, begin, over_root, rounding_floor, squares
 from regretgym.sets.geometry import Geometry
 
 
@@ -68,7 +68,7 @@ class Lagged(Rate):
             value=batch.each(radius * unit),
             radius=radius,
             exponent=self.exponent,
-            squares=squares(geometry, batch, scale and scale**2),
+            squares=squares(geometry, batch, scale and scale**2, rounding_floor(seat)),
             unit=batch.each(unit),
             earlier=batch.each(unit),
             zero=batch.zeros(seat.dim),

@@ -22,6 +22,7 @@ from regretgym.compiled import (
 )
 from regretgym.core.message import EUCLIDEAN
 from regretgym.core.random import Batch
+from regretgym.problems.seats import Seat
 from regretgym.sets import Simplex
 from regretgym.sets.geometry import Geometry
 
@@ -36,6 +37,7 @@ class Squares(Record):
     norm: int
     size: int  # of a gradient
     centred: bool  # whether norms leave out what all coordinates have in common
+    floor: float  # a first gradient with no larger norm is zero
     shrink: Row
     sum: Row  # 0 until the first non-zero gradient starts it
     term: Row
@@ -47,7 +49,8 @@ class Squares(Record):
         self.factor[:] = 1 / maximum(largest(abs(g)), _TINY)
         _measure(self, g * self.factor)
         self.shrink[:] = where(self.sum == 0, self.factor, self.shrink)
-        self.sum[:] = where(self.sum == 0, self.term * (self.term > _ROUNDING**2), self.sum)
+        real = sqrt(self.term) > maximum(self.floor * self.factor, _ROUNDING)
+        self.sum[:] = where(self.sum == 0, self.term * real, self.sum)
 
     @kernel
     def rescale(self, g: Vec, hint: Vec) -> None:
@@ -95,13 +98,25 @@ def over_root(scale: float, self: Squares) -> Any:
     return where(self.sum == 0, 0, scale / sqrt(self.sum) * self.shrink)
 
 
-def squares(geometry: Geometry, batch: Batch, initial: float | None = None) -> Squares:
+def rounding_floor(seat: Seat) -> float:
+    """The size of what rounding leaves of a zero gradient, which must not set a learner's units.
+
+    On a simplex that is a share of the declared bound. On other sets, a gradient can rightly be
+    any number of times smaller than the bound.
+    """
+    return _ROUNDING * (seat.gradient_bound or 0.0) * isinstance(seat.domain, Simplex)
+
+
+def squares(
+    geometry: Geometry, batch: Batch, initial: float | None = None, floor: float = 0.0
+) -> Squares:
     """A sum from `initial`. With none, it is the same for any units and offset of the losses."""
     return Squares(
         batch.lanes,
         norm=geometry.norm,
         size=geometry.domain.size,
         centred=initial is None and isinstance(geometry.domain, Simplex),
+        floor=floor,
         shrink=batch.each(1.0),
         sum=batch.each(initial or 0.0),
     )

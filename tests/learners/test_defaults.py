@@ -141,3 +141,15 @@ def test_safe_rates_ask_for_what_is_not_declared():
 def test_bad_settings_are_refused(make, words):
     with pytest.raises((ValueError, TypeError), match=words):
         make()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_gradient_that_is_zero_but_for_rounding_sets_no_units(name):
+    payoffs = np.array([[3, -1, -2], [-1, 2, -1], [1, 2, -3]])  # rows sum to 0
+    paths = [
+        actions(
+            rg.make("Matrix-v0", payoffs=scale * payoffs, max_cycles=8), getattr(learners, name)
+        )
+        for scale in (1, 1e-6, 0.3, 1.7, 1e6)
+    ]
+    assert np.ptp(paths, axis=0).max() < 1e-7

@@ -12,6 +12,7 @@ from regretgym.learners.base import Learner, observe
 from regretgym.learners.descent import Descent
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Constant, Power, Rate, Table
+from regretgym.rates.squares import rounding_floor
 from regretgym.sets import Box, Unconstrained
 from regretgym.sets.geometry import Entropic
 
@@ -20,6 +21,7 @@ class _Adam(Descent):
     beta1: float
     beta2: float
     logits: bool
+    floor: float  # a first gradient with no larger entry is zero
     epsilon: Row  # 0 until the first non-zero gradient sets it
     weight1: Row  # 1 - β1^t
     weight2: Row
@@ -35,6 +37,7 @@ class _Adam(Descent):
             x, excess = message.action, message.gradient - message.gradient[0]
             g[:] = x * (excess - total(x * excess) / total(x))
         if anywhere(self.epsilon == 0):
+            g *= (self.epsilon > 0) | (largest(abs(g)) > self.floor)
             self.epsilon[:] = where(self.epsilon == 0, 1e-8 * largest(abs(g)), self.epsilon)
         self.weight1[:] = beta1 * self.weight1 + (1 - beta1)
         self.weight2[:] = beta2 * self.weight2 + (1 - beta2)
@@ -93,6 +96,7 @@ class Adam(Learner):
             beta1=self.beta1,
             beta2=self.beta2,
             logits=logits,
+            floor=rounding_floor(seat) * geometry.mass,
             epsilon=batch.each(self.epsilon or 0.0),
             **{name: batch.zeros(seat.dim) for name in ("g", "mean", "root")},
             **self.stepper_fields(seat, batch, self.rate or Power(scale, 1 / 2)),

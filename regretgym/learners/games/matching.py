@@ -10,6 +10,7 @@ from regretgym.core.random import Batch
 from regretgym.learners.base import Learner
 from regretgym.learners.games.bounds import matching_bound
 from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates.squares import rounding_floor
 from regretgym.sets import Simplex
 from regretgym.theory import Guarantee, Run
 
@@ -18,6 +19,7 @@ class _Matching(Player):
     clipped: bool
     predictive: bool
     mass: float
+    floor: float  # regrets that sum to no more than this are zero
     start: Col
     regrets: Vec  # Q
     latest: Vec  # r_{t-1}
@@ -47,7 +49,7 @@ class _Matching(Player):
 
 @inline
 def _normalise(self: _Matching, x: Vec) -> None:
-    x[:] = where(total(x) == 0, self.start, x / (total(x) / self.mass))
+    x[:] = where(total(x) <= self.floor, self.start, x / (total(x) / self.mass))
 
 
 class RegretMatching(Learner):
@@ -74,6 +76,7 @@ class RegretMatching(Learner):
             batch.lanes,
             clipped=self.clipped,
             predictive=self.predictive,
+            floor=rounding_floor(seat),
             mass=seat.domain.total,
             start=column(shared(self.geometry_in(seat).start)),
             regrets=batch.zeros(seat.dim),
