@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from regretgym.compiled import Vec, inline
+from regretgym.compiled import Vec, column, inline, shared
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.random import Batch
 from regretgym.problems.seats import Agent, Seat
@@ -46,21 +46,21 @@ class LossPicker(Adversary):
 
 
 class Picked(Stream):
-    """The linear losses of a picker. They lie in `loss_set(domain, size)`."""
+    """The linear losses of a picker, from the set `losses`. The default is `loss_set(domain)`."""
 
     picker: Any
-    size: float = 1.0
+    losses: Set | None = None
 
     oblivious = False  # a picker's points are gradients, whether or not it looks at the actions
 
     def source(self, width: int, domain: Set, batch: Batch) -> Source:
-        return self.picker.source(loss_set(domain, self.size), domain, batch)
+        return self.picker.source(self.losses or loss_set(domain), domain, batch)
 
     def bound(self, width: int, domain: Set) -> float:
-        return loss_set(domain, self.size).reach(np.zeros(width))
+        return (self.losses or loss_set(domain)).reach(np.zeros(width))
 
     def __repr__(self) -> str:
-        return repr(self.picker) if self.size == 1 else f"{self.size:g} * {self.picker!r}"
+        return repr(self.picker)
 
 
 def loss_set(domain: Set, size: float = 1.0) -> Set:
@@ -68,6 +68,15 @@ def loss_set(domain: Set, size: float = 1.0) -> Set:
     if isinstance(domain, Simplex):
         return Simplex(domain.size, size)
     return Box(-size, size, domain.size) if isinstance(domain, Box) else Ball(size, domain.size)
+
+
+def pivot(losses: Set, domain: Set) -> Any:
+    """The point c, as a column, such that the worst loss for x maximises <g, x - c>."""
+    centre = domain.middle.copy()
+    if isinstance(domain, Simplex) and isinstance(losses, Box):
+        # Or equal weights would get equal losses, and stay equal for ever.
+        centre *= 1 + 1e-12 * np.where(np.arange(domain.size), 1, -1)
+    return column(shared(centre))
 
 
 def require_bounded(domain: Set) -> None:

@@ -4,16 +4,14 @@ import math
 
 import numpy as np
 
-from regretgym.adversaries.base import LossPicker, play_point, require_bounded
+from regretgym.adversaries.base import LossPicker, pivot, play_point, require_bounded
 from regretgym.compiled import (
     Col,
     Row,
     Vec,
     anywhere,
-    column,
     kernel,
     minimum,
-    shared,
     sqrt,
     total,
     where,
@@ -151,7 +149,7 @@ class BestReply(LossPicker):
         return _Picker(
             batch.lanes,
             losses=losses.region(batch.lanes),
-            centre=column(shared(domain.middle)),
+            centre=pivot(losses, domain),
             averaged=self.to == "average",
             target=batch.each(domain.middle),
         )

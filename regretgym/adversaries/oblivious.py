@@ -14,6 +14,7 @@ from regretgym.compiled import (
     column,
     kernel,
     lane,
+    largest,
     shared,
     virtual,
     where,
@@ -139,6 +140,7 @@ class Oscillating(_Oblivious):
 class _Phases(_Script):
     growth: float
     middle: Col
+    lead: Col  # the gradient that the first point minimises: uneven, so that experts differ
     visited: Vec  # the sum of the points of all phases so far, from the centre
     length: Row  # of the next phase
     left: Row  # of this one
@@ -153,7 +155,7 @@ class _Phases(_Script):
 
     @kernel
     def switch(self) -> None:
-        self.point[:] = self.visited
+        self.point[:] = where(largest(abs(self.visited)) > 0, self.visited, self.lead)
         self.region.minimize(self.point)
         step = self.point - self.middle
         # What cancels is cleared, or rounding would choose the next point.
@@ -182,6 +184,7 @@ class Switching(_Oblivious):
             batch.lanes,
             growth=self.growth,
             middle=column(shared(domain.middle)),
+            lead=column(shared(np.resize([-1.0, 1.0], domain.size))),
             visited=batch.zeros(domain.size),
             length=batch.each(self.first),
             **_fields(domain, batch),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regretgym.adversaries.base import LossPicker, play_point, require_bounded
+from regretgym.adversaries.base import LossPicker, pivot, play_point, require_bounded
 from regretgym.compiled import Col, Row, Vec, column, kernel, shared, total, where
 from regretgym.core.random import Batch
 from regretgym.games import Matrix
@@ -98,8 +98,7 @@ class Sign(LossPicker):
     sees_as_picker = ("present",)
 
     def source(self, losses: Set, domain: Set, batch: Batch) -> Source:
-        centre = column(shared(domain.middle))
-        return _Picker(batch.lanes, losses=losses.region(batch.lanes), centre=centre)
+        return _Picker(batch.lanes, losses=losses.region(batch.lanes), centre=pivot(losses, domain))
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         self.check_game_seat(seat)

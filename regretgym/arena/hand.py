@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.adversaries.base import LossPicker, loss_set
+from regretgym.adversaries.base import LossPicker
 from regretgym.adversaries.stackelberg import Committed
 from regretgym.arena.target import Target
 from regretgym.compiled import (
@@ -132,9 +132,8 @@ def make_hand(target: Target, batch: Batch) -> tuple[Hand, Any]:
         hand = _hand(_Purse, batch, [], half, half, mean=target.mean_delay)
         return hand, _PickedDelays(hand, target.max_delay)
     if target.picks == "losses":
-        losses = loss_set(problem.domains[0], target.loss_size)
-        low, high = losses.extent
-        hand = _hand(Hand, batch, [losses], (low + high) / 2, (high - low) / 2)
+        low, high = target.losses.extent
+        hand = _hand(Hand, batch, [target.losses], (low + high) / 2, (high - low) / 2)
         return hand, _Puppet(hand)
     domains = [problem.domains[i] for i in target.others]
     hand = _hand(Hand, batch, domains, *unit_box(target, target.others))

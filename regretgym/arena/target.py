@@ -4,7 +4,7 @@ import copy
 import dataclasses
 from typing import Any
 
-from regretgym.adversaries.base import Picked
+from regretgym.adversaries.base import Picked, loss_set
 from regretgym.adversaries.bursts import delay_budget
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
@@ -12,7 +12,7 @@ from regretgym.engine.setup import Setup
 from regretgym.engine.teams import as_agent, as_team
 from regretgym.envs.parallel import setup_of, suite_env
 from regretgym.problems.problem import Problem
-from regretgym.sets import Simplex
+from regretgym.sets import Box, Set, Simplex
 from regretgym.tasks import OnlineLinear
 
 PICKS = ("actions", "losses", "delays")
@@ -84,13 +84,17 @@ class Target:
         return target
 
     @property
-    def loss_size(self) -> float:
-        """The size of picked losses: all that the env's declared bound allows, or else 1."""
+    def losses(self) -> Set:
+        """What picked losses lie in: the set of the env's own picker, or else the largest that
+        its declared gradient bound allows. On a simplex, that is the experts' cube [0, s]^d.
+        """
         task: Any = self.setup.problem
-        if task.gradient_bound is None:
-            return 1.0
-        size = task.gradient_bound / Picked(None).bound(task.width, task.domain)
-        return min(size, task.gradient_scale) if isinstance(task.domain, Simplex) else size
+        if isinstance(task.stream, Picked):
+            return loss_set(task.domain)
+        domain, bound = task.domain, task.gradient_bound
+        cube = isinstance(domain, Box | Simplex)
+        size = 1.0 if bound is None else bound / domain.size ** (cube / 2)
+        return Box(0, size, domain.size) if isinstance(domain, Simplex) else loss_set(domain, size)
 
     def under(self, attack: Any) -> tuple[Setup, list[Any]]:
         """The setup and team in which an adversary, or a delay model, makes the picks."""
@@ -99,7 +103,7 @@ class Target:
             return dataclasses.replace(setup, delays=(*setup.delays, attack)), team
         if self.picks == "losses":
             task: Any = copy.copy(setup.problem)  # it declares what the victim was made for
-            task.stream = Picked(attack, self.loss_size)
+            task.stream = Picked(attack, self.losses)
             return dataclasses.replace(setup, problem=task), team
         for i in self.others:
             team[i] = attack
