@@ -76,6 +76,7 @@ _LAZY = {
     "solve": "regretgym.solvers.equilibrium:solve",
     "game": "regretgym.custom:game",
     "jit": "regretgym.custom:jit",
+    "ContractError": "regretgym.custom:ContractError",
     "check_game": "regretgym.custom:check_game",
     "check_learner": "regretgym.custom:check_learner",
     "rl": "regretgym.rl",

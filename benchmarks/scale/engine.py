@@ -10,10 +10,14 @@ import tempfile
 import time
 
 MEASURED = """
-import resource, time, numpy as np, regretgym as rg
-from regretgym import delays, wrappers
+import resource, time
+from regretgym import delays, make, play, wrappers
+def game(rounds): return make("Matrix-v0", max_cycles=rounds)
+def task(rounds, delay=0, **options):
+    env = make("OnlineLinear-v0", max_cycles=rounds, **options)
+    return wrappers.Delay(env, delays.Uniform(0, delay))
 def run(n): {code}
-run(0.01)
+run(0.1)
 began = time.perf_counter()
 run({size})
 print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
@@ -27,18 +31,13 @@ FIRST_STEP = (
     "import regretgym as rg; env = rg.make('Cournot-v0'); env.reset();"
     "env.step({'player_0': [0], 'player_1': [0]})"
 )
-TASK = "rg.make('OnlineLinear-v0', {})"
 GROWTH = {
-    "Rounds: 100,000 with 64 seeds": "rg.play(rg.make('Matrix-v0', max_cycles=int(1e5 * n)), 'OptDA', 64)",
-    "Seeds: 1,000 with 1,000 rounds": "rg.play(rg.make('Matrix-v0', max_cycles=1000), 'OptDA', int(1000 * n))",
-    "Dimension: 1,000": f"rg.play({TASK.format('dim=int(1000 * n), max_cycles=2000')}, 'OptDA', 8)",
-    "Agents: 100, with delays": "rg.play(wrappers.Delay("
-    + TASK.format("agents=int(100 * n), max_cycles=10_000")
-    + ", delays.Uniform(0, 100)), 'AdaDelayDist')",
-    "Delay: 1,000, with 8 agents": "rg.play(wrappers.Delay("
-    + TASK.format("agents=8, max_cycles=100_000")
-    + ", delays.Uniform(0, int(1000 * n))), 'AdaDelayDist', 8)",
-    "Checkpoints: 10,000 with 64 seeds": "rg.play(rg.make('Cournot-v0', max_cycles=int(1e4 * n)), 'OptDA', 64, 'all')",
+    "100,000 rounds, 64 seeds": "play(game(1e5 * n), 'OptDA', 64)",
+    "1,000 seeds, 1,000 rounds": "play(game(1000), 'OptDA', 1000 * n)",
+    "10,000 checkpoints, 64 seeds": "play(game(1e4 * n), 'OptDA', 64, 'all')",
+    "1,000 coordinates, 8 seeds": "play(task(2000, dim=1000 * n), 'OptDA', 8)",
+    "100 agents, delays to 100": "play(task(1e4, 100, agents=100 * n), 'AdaDelayDist')",
+    "Delays to 1,000, 8 agents, 8 seeds": "play(task(1e5, 1000 * n, agents=8), 'AdaDelayDist', 8)",
 }
 
 
@@ -57,7 +56,7 @@ def main():
             first, *later = (python(code, NUMBA_CACHE_DIR=cache)[0] for _ in range(4))
         print(f"| {name} | {first:.1f} s | {min(later):.2f} s |")
     print(
-        "\n| Size | Time | Peak memory | Ten times that size | Peak memory |\n|---|--:|--:|--:|--:|"
+        "\n| Size (the first number grows) | Time | Peak memory | Ten times that size | Peak memory |\n|---|--:|--:|--:|--:|"
     )
     for name, code in GROWTH.items():
         cells = []
