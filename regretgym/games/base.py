@@ -95,18 +95,23 @@ class Game(Problem):
         joint, size = self._stacked(joint), self.offsets[-1]
         if self.randomize:
             raise ValueError("this game is drawn anew each episode: evaluate one instance of it")
-        flat = joint.reshape(-1, size)
-        batch = Batch([0] * min(max(len(flat), 1), 32))
-        blocks = -(-len(flat) // batch.lanes)
-        x = np.resize(flat, (blocks, batch.lanes, size)).transpose(0, 2, 1).copy()
-        loss, gradient = batch.zeros(blocks, self.slots), np.zeros_like(x)
-        getattr(self.oracle([self], make_stage(self, batch), batch), method)(x, loss, gradient)
+        count = joint.size // size
+        if joint.ndim == 3 and len(joint) >= 8:  # the runs of a result are lanes already
+            lanes, padded = len(joint), joint
+        else:
+            lanes = min(max(count, 1), 32)
+            padded = np.resize(joint, (lanes, -(-count // lanes), size))
+        batch, x = Batch([0] * lanes), np.ascontiguousarray(padded.transpose(1, 2, 0))
+        outputs = batch.zeros(len(x), self.slots), batch.zeros(len(x), size)
+        getattr(self.oracle([self], make_stage(self, batch), batch), method)(x, *outputs)
 
-        def unpack(blocks: Array) -> Array:
-            rows = blocks.transpose(0, 2, 1).reshape(-1, blocks.shape[1])[: len(flat)]
-            return rows.reshape(*joint.shape[:-1], blocks.shape[1])
+        def unpack(stack: Array) -> Array:
+            found, width = stack.transpose(2, 0, 1), stack.shape[1]
+            if padded is joint:
+                return found
+            return found.reshape(-1, width)[:count].reshape(*joint.shape[:-1], width)
 
-        return unpack(loss), unpack(gradient)
+        return unpack(outputs[0]), unpack(outputs[1])
 
     def linear_gain(self, seat: int, joint: Array, gradient: Array) -> Array:
         """What a best reply would save if the seat's loss were linear: a bound on `gain`."""

@@ -27,20 +27,21 @@ class Kelly(Game):
     gains are close enough, as by default. Play starts at the centres.
 
     Source: Hsieh, Antonakopoulos and Mertikopoulos, "Adaptive Learning in Continuous Games"
-    (COLT 2021), whose auction is the default.
+    (COLT 2021). `instance=0` is an auction like the paper's.
 
     Args:
-        gains: for all bidders or for each. The default is uniform from 4 to 6.
-        quantities: for all resources or for each. The default is uniform from 4 to 6.
+        gains: for all bidders or for each. By default they fall evenly from 5.5 to 4.5.
+        quantities: for all resources or for each. By default they rise evenly from 4 to 6.
         barriers: the entry barrier, for all resources or for each.
-        budgets: for all bidders or for each. The default is uniform from 5 to 10.
-        bidders: their number, where no list fixes it. The default is 20.
-        resources: their number, where no list fixes it. The default is 6, or 1 if
+        budgets: for all bidders or for each. The default is what all the resources are worth
+            to that bidder, which no best reply spends.
+        bidders: their number, where no list fixes it. The default is 4.
+        resources: their number, where no list fixes it. The default is 3, or 1 if
             `quantities` is one number.
-        instance: the seed of those defaults.
+        instance: a seed, from which the defaults are drawn as in the paper instead: 20 bidders,
+            6 resources, gains and quantities from U[4, 6], and budgets from U[5, 10].
         payoff_scale: multiplies every payoff.
-        randomize: each episode multiplies the mean gain and the mean quantity by a factor from
-            0.8 to 1.2 for each bidder and resource. Where you list them, it multiplies each.
+        randomize: each episode multiplies each gain and quantity by a factor from 0.8 to 1.2.
     """
 
     def __init__(
@@ -51,30 +52,26 @@ class Kelly(Game):
         budgets: ArrayLike | None = None,
         bidders: int | None = None,
         resources: int | None = None,
-        instance: int = 0,
+        instance: int | None = None,
         payoff_scale: float = 1.0,
         randomize: bool = False,
     ) -> None:
         super().__init__(payoff_scale, randomize)
-        bidders = check_seats(count_of(bidders, 20, gains=gains, budgets=budgets), "bidders")
-        size = count_of(
-            resources, 6 if quantities is None else 1, quantities=quantities, barriers=barriers
-        )
+        usual = (4, 3) if instance is None else (20, 6)
+        bidders = check_seats(count_of(bidders, usual[0], gains=gains, budgets=budgets), "bidders")
+        size = usual[1] if quantities is None else 1
+        size = count_of(resources, size, quantities=quantities, barriers=barriers)
         size = checks.integer("resources", size, 1, checks.MAX_DIMENSION // bidders)
-        rng = np.random.default_rng(checks.integer("instance", instance))
+        rng = np.random.default_rng(checks.integer("instance", instance or 0))
 
-        def listed(name: str, given: Any, count: int, low: float, high: float) -> Array:
-            drawn = rng.uniform(low, high, count)
-            return amounts(name, drawn if given is None else given, count)
+        def listed(name: str, given: Any, plain: Array, low: float, high: float) -> Array:
+            default = plain if instance is None else rng.uniform(low, high, len(plain))
+            return amounts(name, default if given is None else given, len(plain))
 
-        self.gains = listed("gains", gains, bidders, 4, 6)
-        self.quantities = listed("quantities", quantities, size, 4, 6)
-        self.budgets = listed("budgets", budgets, bidders, 5, 10)
+        self.gains = listed("gains", gains, np.linspace(5.5, 4.5, bidders), 4, 6)
+        self.quantities = listed("quantities", quantities, np.linspace(4, 6, size), 4, 6)
+        self.budgets = listed("budgets", budgets, self.gains * self.quantities.sum(), 5, 10)
         self.barriers = amounts("barriers", barriers, size)
-        self._means = (
-            np.full(bidders, 5.0) if gains is None else self.gains,
-            np.full(size, 5.0) if quantities is None else self.quantities,
-        )
         if self.budgets.max() > MAX_REACH * self.barriers.min():
             raise ValueError(f"a budget may be at most {MAX_REACH:g} times a barrier")
         self.domains = tuple(Budget(size, budget) for budget in self.budgets)
@@ -83,9 +80,7 @@ class Kelly(Game):
 
     def _declare(self) -> None:
         scale, bidders, budget = self.payoff_scale, self.slots, float(self.budgets.max())
-        values = self.gains.max() * self.quantities
-        if self.randomize:
-            values = 1.2**2 * self._means[0].max() * self._means[1]
+        values = (1.2**2 if self.randomize else 1) * self.gains.max() * self.quantities
         # No best reply exceeds a quarter of a resource's value.
         self._reach = float((np.minimum(budget, values / 4) / self.barriers).max())
         self.gradient_bound = scale * float(
@@ -93,7 +88,9 @@ class Kelly(Game):
         )
         self.lipschitz = scale * float((values / self.barriers**2).max()) * (bidders + 3) ** 0.5
         self.gradient_scale = scale
-        self.loss_scale = scale * float(max(values.sum() / bidders, min(budget, values.sum())) / 2)
+        self.loss_scale = scale * float(
+            max(values.sum() / bidders, min(budget, values.sum() / 4)) / 2
+        )
         share = max(budget / (budget + self.barriers.min()), 0.5)
         self.monotone = not self.randomize and _monotone(self.gains, share)
 
@@ -102,7 +99,8 @@ class Kelly(Game):
         return 1 / self.gains
 
     def draw(self, rng: np.random.Generator) -> Self:
-        gains, quantities = (mean * rng.uniform(0.8, 1.2, len(mean)) for mean in self._means)
+        gains = self.gains * rng.uniform(0.8, 1.2, len(self.gains))
+        quantities = self.quantities * rng.uniform(0.8, 1.2, len(self.quantities))
         return self.instance(gains=gains, quantities=quantities)
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:

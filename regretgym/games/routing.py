@@ -67,7 +67,7 @@ class Routing(Game):
             network, whose bridge makes everyone worse off.
         trips: (source, target) for all players, or one for each. The default is ("s", "t").
         demands: for all players or for each. By default they share 6 units equally.
-        players: their number, where no list fixes it. The default is 3.
+        players: their number, where no list fixes it. The default is 6.
         paths: keep only so many of each trip's paths: the quickest on an empty network.
         payoff_scale: multiplies every payoff.
         randomize: each episode multiplies each slope and intercept by a factor from 0.5 to 1.5.
@@ -88,7 +88,7 @@ class Routing(Game):
         super().__init__(payoff_scale, randomize)
         network = Network(BRAESS if graph is None else graph)
         trips = network.read_trips(trips)
-        default = len(trips) if len(trips) > 1 else 3
+        default = len(trips) if len(trips) > 1 else 6
         count = check_seats(count_of(players, default, demands=demands), "players")
         if len(trips) not in (1, count):
             raise ValueError(f"trips lists {len(trips)} trips for {count} players")

@@ -1,11 +1,13 @@
 """What every action set provides."""
 
+import threading
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regretgym.compiled import Record, Stack, Vec, kernel, virtual
+from regretgym.compiled.snapshots import Snapshot
 from regretgym.core.settings import Settings
 
 Array = NDArray[np.float64]
@@ -82,9 +84,30 @@ class Set(Settings):
         points = np.asarray(points, dtype=np.float64)
         if points.shape[-1:] != (self.size,):
             raise ValueError(f"{self} has {self.size} coordinates: got the shape {points.shape}")
+        if points.ndim == 1:
+            return _single(self, points, linear)
         if not points.size:
             return points.copy()
-        lanes = len(points) if points.ndim > 1 else 1
+        lanes = len(points)
         stack = points.reshape(lanes, -1, self.size).transpose(1, 2, 0).copy()
         self.region(lanes).apply(stack, linear)
         return stack.transpose(2, 0, 1).reshape(points.shape)
+
+
+_ready = threading.local()
+
+
+def _single(domain: Set, point: Array, linear: bool) -> Array:
+    """Agents in plain Python project every round, so the record for one point is kept."""
+    kept = vars(_ready)
+    if (key := (id(domain), linear)) not in kept:
+        if len(kept) > 1024:
+            kept.clear()
+        region, x = domain.region(1), np.empty((1, domain.size, 1))
+        # Holding the set keeps its id from being reused.
+        kept[key] = x.ravel(), Snapshot(region), region.bind("apply", x, linear), domain  # type: ignore[index]
+    x, fresh, apply, _ = kept[key]  # type: ignore[index]
+    x[:] = point
+    fresh.restore()
+    apply()
+    return x.copy()
