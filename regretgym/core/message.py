@@ -1,5 +1,9 @@
 """Feedback, as kernels see it."""
 
+from typing import Any
+
+import numpy as np
+
 from regretgym.compiled import IntRow, Record, Row, Vec, inline
 
 # Rows of `Message.norms` and `Message.known`.
@@ -34,3 +38,22 @@ def copy_message(target: Message, source: Message) -> None:
     target.note[:] = source.note
     target.norms[:] = source.norms
     target.known[:] = source.known
+
+
+_INTEGERS = ("round", "sender", "slot")
+_VECTORS = ("norms", "known", "gradient", "values", "note", "action")
+
+
+def message_rows(like: Message) -> int:
+    """The numbers in such a message."""
+    return len(_INTEGERS) + 1 + sum(len(getattr(like, name)) for name in _VECTORS)
+
+
+def messages_in(buffer: Any, like: Message) -> Message:
+    """Such messages, one per lane, as views of a [row, lane] buffer."""
+    first = len(_INTEGERS) + 1
+    fields = dict(zip(_INTEGERS, buffer[: first - 1].view(np.int64), strict=True))
+    fields["loss"] = buffer[first - 1]
+    for name in _VECTORS:
+        fields[name] = buffer[first : (first := first + len(getattr(like, name)))]
+    return Message(buffer.shape[1], **fields)

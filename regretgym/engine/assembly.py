@@ -13,6 +13,7 @@ from regretgym.engine.frames import Frames, Recorder
 from regretgym.engine.round import Round
 from regretgym.engine.setup import Setup
 from regretgym.feedback.channels import Wiring
+from regretgym.feedback.gossip import gossip
 from regretgym.feedback.post import Instant, Post, Router
 from regretgym.feedback.queue import delayed
 from regretgym.problems.seats import Agent, Player, Seat, Truth
@@ -33,9 +34,19 @@ def stage_problem(setup: Setup, batch: Batch, frames: Frames) -> Truth:
     return Truth(problem, instances, problem.oracle(instances, stage, batch))
 
 
-def seat_agent(agent: Agent, seat: Seat, batch: Batch, truth: Truth) -> Player:
-    """An agent's compiled form, or an error that names it and the seat."""
+def seat_agent(
+    agent: Agent, seat: Seat, batch: Batch, truth: Truth, direct: bool = False
+) -> Player:
+    """An agent's compiled form, or an error that names it and the seat.
+
+    `direct` says that it sits in the round itself, which can then attach fields to its notes.
+    """
     try:
+        if agent.fields and (seat.channels or not direct):
+            raise IncompatibleError(
+                "whole fields would bypass noise, and cannot pass through a pool or a wrapper "
+                "from elsewhere: use gradients as hints"
+            )
         if agent.needs == "gradient" and seat.points:
             raise IncompatibleError("it needs gradients, and bandit feedback has only loss values")
         if agent.needs == "values" and not seat.points:
@@ -57,10 +68,13 @@ def assemble(
     problem, stage, lanes, team = setup.problem, truth.oracle.stage, batch.lanes, tuple(team)
     inside = {i: setup.seat(i, team) for i in range(len(team)) if i not in ports}
     players = [
-        ports.get(i) or seat_agent(agent, inside[i], batch, truth) for i, agent in enumerate(team)
+        ports.get(i) or seat_agent(agent, inside[i], batch, truth, direct=True)
+        for i, agent in enumerate(team)
     ]
     ledger = any(team[i].ledger for i in inside)
     notes = [team[i].note_size(inside[i]) if i in inside else 0 for i in range(len(team))]
+    field_size = problem.field_size if any(team[i].fields for i in inside) else 0
+    notes = [size + field_size for size in notes]
     if problem.shared:
         notes = [max(notes)] * problem.slots
 
@@ -99,9 +113,6 @@ def assemble(
         arrivals=frames.arrivals,
         **dict(zip(("delivered", "waited", "longest"), frames.delays, strict=True)),
     )
-    router: Router = Instant(lanes, post=post)
-    if setup.max_delay != 0:
-        router = delayed(post, setup.delays, setup.order, setup.horizon, batch)
     rota = problem.schedule.rota(len(players), batch) if isinstance(problem, Task) else Rota(lanes)
     queries = tuple(message.action for message in outgoing)
     kept = {name: getattr(frames, name) for name in _RECORDED}
@@ -117,12 +128,13 @@ def assemble(
             for i, channel in enumerate(setup.channels)
         ],
         post=post,
-        router=router,
+        router=_router(setup, post, rota, batch),
         watchers=[players[i] for i in inside if team[i].watches],
         recorder=Recorder(lanes, stage=stage, players=players, signal=signal, **kept),
         checkpoints=shared(np.append(frames.rounds, 0), np.int64),
         number=number,
         points=setup.queries,
+        field_size=field_size,
         values=values,
         mean_loss=mean_loss,
         truth=truth_rows,
@@ -131,6 +143,14 @@ def assemble(
 
 
 _RECORDED = ("actions", "gradients", "sums", "who", "bases", "signals")
+
+
+def _router(setup: Setup, post: Post, rota: Any, batch: Batch) -> Router:
+    if (network := setup.problem.network) is not None:
+        return gossip(post, network, rota, setup.delays, setup.order, batch)
+    if setup.max_delay == 0:
+        return Instant(batch.lanes, post=post)
+    return delayed(post, setup.delays, setup.order, setup.horizon, batch)
 
 
 def _message(

@@ -28,6 +28,7 @@ class Round(Record):
     recorded: int
     number: IntRow  # the `round` of every outgoing message
     points: int
+    field_size: int  # the rows at the end of each note that disclose the loss, if any
     values: Vec  # [(slot, point), lane]: the loss at each query point, if there are several
     mean_loss: Vec
     truth: Vec  # the gradients, or the loss values
@@ -77,6 +78,9 @@ class Round(Record):
         self.number[:] = stage.round
         if len(self.post.ledger):
             self.stamp()
+        for slot in range(len(stage.who) if self.field_size else 0):
+            note = self.post.outgoing[slot].note
+            self.oracle.disclose(slot, note[len(note) - self.field_size :])
         self.router.route()
         for i in range(len(self.watchers)):
             self.watchers[i].watch()

@@ -81,6 +81,7 @@ class Scores:
             square=add_up(sums["square"][..., own]),
             statistics=sums["statistics"],
             history=runs_first(self.frames.history)[runs],
+            floor=add_up(sums["floor"]),
             queries=self.setup.queries,
         )
 
@@ -143,14 +144,19 @@ class Scores:
 
         return self.per_instance(bound)
 
-    def _task_sum(self, name: str) -> Array:
+    def _require_task(self) -> None:
         if not self.problem.shared:
             raise ValueError("this metric belongs to online tasks: in a game, read regret or gap")
+
+    def _task_sum(self, name: str) -> Array:
+        self._require_task()
         return self._sums[..., self._rows[name].start] / self.setup.queries
 
     @functools.cached_property
     def dynamic_regret(self) -> dict[str, Array]:
-        return {SYSTEM: -self._task_sum("floor") - self.payoff[SYSTEM]}
+        self._require_task()
+        floor = self.per_instance(lambda task, runs: task.floor(self._tally(0, runs)))
+        return {SYSTEM: -floor / self.setup.queries - self.payoff[SYSTEM]}
 
     @functools.cached_property
     def collective_regret(self) -> dict[str, Array]:
@@ -159,6 +165,16 @@ class Scores:
     @functools.cached_property
     def running_loss(self) -> dict[str, Array]:
         return {SYSTEM: self.collective_regret[SYSTEM] / np.maximum(self._task_sum("count"), 1)}
+
+    @functools.cached_property
+    def instantaneous_loss(self) -> dict[str, Array]:
+        if self.problem.network is None:
+            raise ValueError("this metric belongs to OpenNetwork: elsewhere, read dynamic_regret")
+        actions = self._finite(self.frames.actions)[..., : self.problem.offsets[1]]
+        losses = self.per_instance(
+            lambda task, runs: task.instantaneous(self._tally(0, runs), actions[runs])
+        )
+        return {SYSTEM: self.masked(losses)}
 
     def _gap(self, method: str) -> Array | None:
         if not isinstance(self.problem, Game):
@@ -195,14 +211,14 @@ class Scores:
         problem = self.problem
         exact = problem.certified and (solver or not problem.needs_solver)
         common = {"diverged": self.broken[:, -1].astype(np.float64)}
-        if self.setup.delays:
+        if self.setup.late:
             common |= {"mean_delay": self.mean_delay, "max_delay": self.frames.delays[2]}
         curves: dict[str, Any] = {"linear_gap": self.linear_gap, "gap": self.gap if exact else None}
         if not problem.certified:
             curves["residual"] = self.residual
         if problem.shared:
             curves["system_payoff"] = self.payoff[SYSTEM]
-            shown = problem.metrics if exact else problem.metrics[:1]
+            shown = problem.metrics if exact else ()
             curves |= {name: getattr(self, name)[SYSTEM] for name in shown}
         played = self.frames.rounds[-1] > 0
         common |= {k: v[:, -1] for k, v in curves.items() if v is not None and played}

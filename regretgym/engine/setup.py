@@ -45,6 +45,10 @@ class Setup:
         self.problem.check_horizon(self.horizon)
         for model in self.delays:
             model.check(len(self.problem.seats), self.horizon)
+            if model.lossy and self.problem.network is not None:
+                raise IncompatibleError(
+                    f"{model} loses messages, but in a network agents pass on all that they hold"
+                )
             if model.lossy and self.order == "causal":
                 raise IncompatibleError(
                     f"{model} loses messages, and causal delivery would wait for them "
@@ -63,6 +67,8 @@ class Setup:
     @functools.cached_property
     def max_delay(self) -> int | None:
         longest = [model.longest for model in self.delays]
+        if self.problem.network is not None:
+            longest.append(self.problem.network.longest)
         return None if None in longest else sum(filter(None, longest))
 
     @property
@@ -71,6 +77,11 @@ class Setup:
         alone = not self.problem.shared or len(self.problem.seats) == 1
         same_for_all = all(model.same_for_all for model in self.delays)
         return alone or same_for_all or self.order == "causal"
+
+    @property
+    def late(self) -> bool:
+        """Whether anything can hold feedback back, so that results report delays."""
+        return bool(self.delays) or self.problem.network is not None
 
     def seat(self, index: int, team: tuple[Any, ...] = ()) -> Seat:
         problem, domain = self.problem, self.problem.domains[index]
@@ -93,4 +104,6 @@ class Setup:
             lipschitz=problem.lipschitz,
             team=team,
             channels=self.channels,
+            delayed=any(model.longest != 0 for model in self.delays),
+            network=problem.network,
         )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from regretgym.core import checks
 from regretgym.core.random import Batch
+from regretgym.problems.fields import Fields, JointFields
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.sets import Ball, Set
 
@@ -31,6 +32,7 @@ class Tally:
     square: Array  # Σ ‖x‖², likewise
     statistics: Array  # what the oracle added to `Stage.statistics`
     history: Array  # (runs, evaluations, rows): what it wrote to `Stage.history`
+    floor: Any = None  # in a task, what the oracle added to `Stage.floor`
     queries: int = 1  # how often each loss is evaluated, and so counted
 
 
@@ -56,7 +58,8 @@ class Problem:
     certified = True  # whether true regret and gap can be computed; else results leave them out
     in_python = False  # whether its oracle calls back into Python, so that threads cannot help
     randomize = False  # whether each episode plays `draw(rng)`
-    metrics: tuple[str, ...] = ()  # the further ones that tables show; the first needs no solver
+    metrics: tuple[str, ...] = ()  # the further ones that tables show
+    network: Any = None  # if messages spread from agent to agent, rather than straight to all
     default_horizon = 100
     delays: tuple[Any, ...] = ()  # delay models that come with its data
     comparator_radius = 1.0
@@ -69,6 +72,19 @@ class Problem:
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         """The compiled form. `instances` is `[self]`, or one drawn instance per lane."""
         raise NotImplementedError
+
+    @property
+    def field_size(self) -> int:
+        """The rows that `Oracle.disclose` writes."""
+        return int(self.offsets[-1])
+
+    def fields(self, oracle: Oracle, seat: int, batch: Batch) -> Fields:
+        """What evaluates those for a seat."""
+        joint, gradients = batch.zeros(self.field_size), batch.zeros(self.field_size)
+        losses = batch.zeros(self.slots)
+        return JointFields(
+            batch.lanes, oracle=oracle, seat=seat, joint=joint, losses=losses, gradients=gradients
+        )
 
     def draw(self, rng: np.random.Generator) -> Self:
         """A fixed instance with the same action sets."""

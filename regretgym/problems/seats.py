@@ -31,6 +31,8 @@ class Seat:
     lipschitz: float | None
     team: tuple[Any, ...] = field(default=(), repr=False)  # every seat's agent
     channels: tuple[Any, ...] = field(default=(), repr=False)  # what alters its feedback
+    delayed: bool = False  # whether a delay model holds its feedback back
+    network: Any = field(default=None, repr=False)  # that its feedback spreads through, if any
 
     @property
     def dim(self) -> int:
@@ -78,6 +80,7 @@ class Agent(Settings):
     ledger: ClassVar[bool] = False  # whether it reads `Message.norms` and `Message.known`
     watches: ClassVar[bool] = False  # whether it sees the truth about past rounds
     timed: ClassVar[bool] = False  # whether it is given the truth only to read the stage's round
+    fields: ClassVar[bool] = False  # whether each note must end with the loss's whole field
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         """The compiled form. Raises `IncompatibleError` if it cannot play in this seat."""

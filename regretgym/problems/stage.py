@@ -25,6 +25,7 @@ class Stage(Record):
     lockstep: bool  # whether `who` is the same in all lanes
     offsets: Ints  # slot s has the rows offsets[s]:offsets[s + 1]
     who: IntVec  # the seat in each slot, or -1
+    played: IntVec  # in a task: `who` as it was in the last round
     action: Vec
     gradient: Vec
     loss: Vec  # per slot
@@ -101,3 +102,8 @@ class Oracle(Record):
     @kernel
     def summarize(self) -> None:
         """Bring `Stage.statistics` up to date. It is called whenever the sums are to be read."""
+
+    @kernel
+    def disclose(self, slot: int, field: Vec) -> None:
+        """Write what fixes this slot's whole loss function in this round."""
+        field[:] = self.stage.action

@@ -37,6 +37,7 @@ def make_stage(problem: Problem, batch: Batch, history: Any = None, lockstep: bo
         lockstep=lockstep,
         offsets=shared(problem.offsets, np.int64),
         who=who,
+        played=batch.zeros(problem.slots, dtype=np.int64),
         action=batch.zeros(size),
         gradient=batch.zeros(size),
         loss=batch.zeros(problem.slots),

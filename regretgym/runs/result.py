@@ -120,6 +120,11 @@ class Result:
         return self.scores.running_loss
 
     @property
+    def instantaneous_loss(self) -> dict[str, Array]:
+        """In a network, the present agents' mean loss at `actions["system"]`, minus its minimum."""
+        return self.scores.instantaneous_loss
+
+    @property
     def gap(self) -> Array | None:
         """In a game, the sum of best-reply gains at that round's actions."""
         return self.scores.gap

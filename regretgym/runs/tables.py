@@ -48,7 +48,7 @@ def to_frame(result: Any) -> Any:
 
 def summary(result: Any) -> list[dict[str, Any]]:
     extras: dict[str, Any] = {"diverged": int(result.diverged.sum())}
-    if result.setup.delays:
+    if result.setup.delays or result.mean_delay.any():
         extras["mean_delay"] = float(result.mean_delay.mean())
     if result.comparator_radius is not None:
         extras["comparator_radius"] = result.comparator_radius

@@ -2,8 +2,9 @@
 
 from regretgym.tasks.experts import Experts
 from regretgym.tasks.linear import OnlineLinear
+from regretgym.tasks.network import OpenNetwork
 from regretgym.tasks.portfolio import Portfolio
 from regretgym.tasks.quadratic import OnlineQuadratic
 from regretgym.tasks.regression import Regression
 
-__all__ = ["Experts", "OnlineLinear", "OnlineQuadratic", "Portfolio", "Regression"]
+__all__ = ["Experts", "OnlineLinear", "OnlineQuadratic", "OpenNetwork", "Portfolio", "Regression"]

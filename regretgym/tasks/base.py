@@ -9,7 +9,8 @@ from regretgym import delays, schedules, streams
 from regretgym.compiled import Record, Row, Stack, Vec, anywhere, inline, kernel, virtual, window
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.problems.problem import Problem, check_seats
+from regretgym.problems.fields import Fields
+from regretgym.problems.problem import Array, Problem, Tally, check_seats
 from regretgym.problems.stage import Oracle, Stage, accumulate, rows, run_length
 from regretgym.sets import Ball, Set, Simplex
 from regretgym.streams.base import Source, Stream
@@ -45,6 +46,7 @@ class TaskOracle(Oracle):
     @kernel
     def reveal(self) -> None:
         stage = self.stage
+        stage.played[:] = stage.who
         for slot in range(len(stage.who)):
             k = 0
             while k < self.lanes:
@@ -61,6 +63,10 @@ class TaskOracle(Oracle):
             if slot == 0 or anywhere(stage.who[slot] >= 0):
                 own = rows(stage, x, slot)
                 self.family.evaluate(self.data[slot], own, loss[slot], rows(stage, gradient, slot))
+
+    @kernel
+    def disclose(self, slot: int, field: Vec) -> None:
+        field[:] = self.data[slot]
 
     @kernel
     def score(self) -> None:
@@ -94,6 +100,15 @@ def _remember(self: TaskOracle, slot: int) -> None:
         entry, first = stage.history[stage.evaluations], slot * (1 + len(data))
         entry[first] = 1
         entry[first + 1 : first + 1 + len(data)] = data
+
+
+class _DataFields(Fields):
+    family: Loss
+    loss: Row
+
+    @kernel
+    def gradient(self, field: Vec, x: Vec, out: Vec) -> None:
+        self.family.evaluate(field, x, self.loss, out)
 
 
 class Task(Problem):
@@ -144,6 +159,17 @@ class Task(Problem):
             data=batch.zeros(self.slots, self.width),
             other_gradient=batch.zeros(self.domain.size),
         )
+
+    @property
+    def field_size(self) -> int:
+        return self.width
+
+    def fields(self, oracle: Any, seat: int, batch: Batch) -> Fields:
+        return _DataFields(batch.lanes, family=oracle.family)
+
+    def floor(self, tally: Tally) -> Array:
+        """The sum of each loss's own minimum."""
+        return tally.floor
 
     def check_horizon(self, horizon: int) -> None:
         if self.schedule.rounds is not None and self.schedule.rounds < horizon:

@@ -1,3 +1,7 @@
-"""Learners for networks of agents that play at the same time."""
+"""Learners for networks of agents, and those that guess the feedback that is missing."""
 
-__all__: list[str] = []
+from regretgym.learners.networked.daeron import DAERON
+from regretgym.learners.networked.dgd import DGD
+from regretgym.learners.networked.doptda import DOptDA
+
+__all__ = ["DAERON", "DGD", "DOptDA"]

@@ -6,6 +6,7 @@ from regretgym.tasks.hindsight.prefixes import (
     SolverError,
     least_squares,
     minimise,
+    minimise_mixtures,
     square_roots,
 )
 
@@ -18,5 +19,6 @@ __all__ = [
     "SolverError",
     "least_squares",
     "minimise",
+    "minimise_mixtures",
     "square_roots",
 ]

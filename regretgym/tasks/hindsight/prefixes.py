@@ -3,7 +3,7 @@
 import functools
 import math
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,13 @@ class _Search:
     def solve(self, a: Array, y: Array, x: Array, count: int) -> float:
         return self._absolute(a, y, x) if self.loss == ABSOLUTE else self._smooth(a, y, x, count)
 
+    def solve_in_basis(self, a: Array, y: Array, into: Array, back: Array) -> float:
+        """With no constraint only the predictions matter, so work in an orthonormal basis."""
+        z = into @ self.x
+        value = self.solve(back @ a, y, z, len(y))
+        self.x = z @ back
+        return value
+
     def _smooth(self, a: Array, y: Array, x: Array, count: int) -> float:
         call, loss = _compiled(descent.smooth), self.loss
         # An answer that separated its rows may lie far out on the wrong side of the new ones.
@@ -109,15 +116,38 @@ def minimise(loss: int, rows: Array, counts: Counts, domain: Set) -> tuple[Array
             values[k] = search.solve(a, y[:count], search.x, count)
             points[k] = search.x
         return values, points
-    # Only the predictions matter, so work in an orthonormal basis of those that are possible.
-    x, k = search.x, 0
+    k = 0
     for ends, roots in _factors(a, counts):
         _, into, back = _whiten(roots, ends)
         for count, to_basis, from_basis in zip(ends.tolist(), into, back, strict=True):
-            z = to_basis @ x
-            values[k] = search.solve(from_basis @ a[:, :count], y[:count], z, count)
-            points[k] = x = z @ from_basis
+            values[k] = search.solve_in_basis(a[:, :count], y[:count], to_basis, from_basis)
+            points[k] = search.x
             k += 1
+    return values, points
+
+
+def minimise_mixtures(parts: Sequence[Array], weights: Array, domain: Set) -> tuple[Array, Array]:
+    """For each row w of `weights`, the least Σ w_i (absolute loss of part i), and its place."""
+    data, sizes = np.concatenate(parts).T, [len(part) for part in parts]
+    roots = [np.linalg.qr(part[:, :-1], mode="r") for part in parts]
+    heights, stacked = [len(root) for root in roots], np.concatenate(roots)
+    search = _Search(ABSOLUTE, domain)
+    known: dict[bytes, tuple[float, Array]] = {}
+    values, points = np.zeros(len(weights)), np.tile(domain.middle, (len(weights), 1))
+    for k in np.flatnonzero(weights.any(axis=1)):
+        shares = weights[k] / (scale := weights[k].max())
+        if (key := shares.tobytes()) not in known:
+            each = np.repeat(shares, sizes)
+            rows = np.ascontiguousarray(data[:, each > 0] * each[each > 0])
+            count, a = rows.shape[1], rows[:-1]
+            if domain.bounded:
+                value = search.solve(a, rows[-1], search.x, count)
+            else:
+                root = stacked * np.repeat(shares, heights)[:, None]
+                _, into, back = _whiten(root[None], np.array([count]))
+                value = search.solve_in_basis(a, rows[-1], into[0], back[0])
+            known[key] = value, search.x.copy()
+        values[k], points[k] = scale * known[key][0], known[key][1]
     return values, points
 
 
@@ -145,7 +175,7 @@ def _whiten(roots: Array, counts: Counts) -> tuple[Array, Array, Array]:
     scales = np.linalg.norm(roots, axis=1, keepdims=True)
     scales[scales == 0] = 1
     left, sizes, right = np.linalg.svd(roots / scales, full_matrices=False)
-    cut = np.finfo(float).eps * np.maximum(counts, 8 * roots.shape[1])
+    cut = np.finfo(float).eps * np.maximum(counts, 8 * roots.shape[2])
     kept = (sizes > cut[:, None] * sizes[:, :1])[..., None]
     sizes, right = np.where(kept, sizes[..., None], 1), kept * right
     return kept * left.transpose(0, 2, 1), sizes * right * scales, right / sizes / scales

@@ -1,0 +1,124 @@
+"""Decentralized gradient descent."""
+
+import math
+
+import numpy as np
+
+from regretgym import rates
+from regretgym.compiled import Floats, Row, Vec, kernel, shared, where
+from regretgym.core.checks import IncompatibleError
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.learners.base import Learner, Stepper
+from regretgym.learners.delayed.tuning import ByRound, stage_of
+from regretgym.learners.networked.scaled import over_gradient_bound
+from regretgym.problems.problem import Array
+from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.problems.stage import Stage
+from regretgym.theory import Guarantee, Run
+
+
+class _Consensus(Stepper):
+    stage: Stage
+    seat: int
+    weights: Floats  # by sender
+    played: Row  # the last round in which it did
+    mixed: Vec  # Σ w_j x_j
+    gradient: Vec
+
+    @kernel
+    def receive(self, message: Message) -> None:
+        self.eta.observe(message, self.hint)
+        if message.round[0] < self.stage.round:
+            return  # it was relayed, and says nothing of where its sender is now
+        sender, present = message.sender[0], self.played == self.stage.round
+        pulled = self.mixed + self.weights[sender] * (message.action - self.base)
+        self.mixed[:] = where(present, pulled, message.action)
+        own = (self.played < self.stage.round) | (message.sender == self.seat)
+        self.gradient[:] = where(own, message.gradient, self.gradient)
+
+    @kernel
+    def act(self, x: Vec) -> None:
+        self.eta.refresh()
+        self.base[:] = self.mixed - self.eta.value * self.gradient
+        self.mirror.project(self.base)
+        self.mixed[:] = self.base
+        x[:] = self.base
+        self.gradient[:] = 0
+        self.played[:] = self.stage.round
+
+
+class DGD(Learner):
+    """Decentralized gradient descent: x_i ← Π(Σ_j w_ij x_j - γ g_i), over the agents that i meets.
+
+    The weights are Metropolis's, 1/(1 + the larger degree). Outside a network, all who play
+    meet. An agent that sat out continues from the last one that it heard. The default rate is
+    r_0/(G √T), with the set's reach as r_0; the t of a planned rate is the round.
+
+    With n agents on a fixed graph, no constraint and ‖g‖ ≤ G, regret is at most
+    n‖u - x_1‖²/(2γ) + γnG²T (1/2 + 1/(1 - σ)), where σ is the weights' second singular value.
+
+    Source: Nedić and Ozdaglar, "Distributed Subgradient Methods for Multi-Agent Optimization"
+    (2009). The bound adds the agents' distance from their mean to that of gradient descent.
+    """
+
+    rate: rates.Rate | None = None
+
+    timed = True
+
+    def validate(self) -> None:
+        if not isinstance(self.rate, rates.Power | rates.Table | rates.Constant | None):
+            raise ValueError("agents must share their rate: give a number, or a planned rate")
+        if self.geometry != "euclidean":
+            raise ValueError("DGD averages actions, so its geometry is Euclidean")
+
+    def _rate(self, seat: Seat) -> rates.Rate:
+        guess = math.sqrt(2) * self.geometry_in(seat).radius
+        return self.rate or over_gradient_bound(guess / math.sqrt(seat.horizon), seat)
+
+    def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        if seat.delayed:
+            raise IncompatibleError(
+                "it averages its neighbours' current actions, which a delay would make stale: "
+                "play DAERON or DDA"
+            )
+        rate, stage = self._rate(seat), stage_of(truth)
+        if isinstance(rate, rates.Power | rates.Table):
+            rate = ByRound(stage, rate)
+        fields = self.stepper_fields(seat, batch, rate)
+        return _Consensus(
+            batch.lanes,
+            stage=stage,
+            seat=seat.index,
+            weights=shared(_weights(seat, seat.index)),
+            mixed=batch.each(fields["origin"][:, 0]),
+            gradient=batch.zeros(seat.dim),
+            **fields,
+        )
+
+    def guarantee(self, run: Run) -> Guarantee:
+        seat, graph, rate = run.seat, run.dependencies, self._rate(run.seat)
+        if not isinstance(rate, rates.Constant):
+            raise IncompatibleError("its bound needs a constant rate")
+        size, second = seat.max_active, 0.0
+        if seat.network is not None and size > 1:
+            weights = seat.network.weights
+            second = np.linalg.svd(weights + np.diag(1 - weights.sum(axis=1)), compute_uv=False)[1]
+        drift = 0.5 + (size > 1) / (1 - second)
+        steps = rate.value * drift * size * run.rounds * graph.norms.max() ** 2
+        alike = seat.network.fixed if seat.network else size in (1, seat.seats)
+        return Guarantee(
+            size * self.geometry_in(seat).regularizer(run.comparator) / rate.value + steps,
+            "gradient descent on the agents' mean",
+            {
+                "the same agents meet in every round": alike and len(graph) == size * seat.horizon,
+                "actions are unconstrained, or one agent plays at a time": size == 1
+                or not seat.domain.bounded,
+            },
+        )
+
+
+def _weights(seat: Seat, agent: int) -> Array:
+    if seat.network is not None:
+        return seat.network.weights[agent]
+    return (np.arange(seat.seats) != agent) / seat.max_active

@@ -1,0 +1,38 @@
+"""A constant rate in units of the largest gradient."""
+
+from regretgym.compiled import Row, Vec, kernel, maximum, where
+from regretgym.core.message import Message
+from regretgym.core.random import Batch
+from regretgym.feedback.post import measure
+from regretgym.problems.seats import Seat
+from regretgym.rates import Constant
+from regretgym.rates.base import Pace, Rate
+from regretgym.sets.geometry import Geometry
+
+
+class _Scaled(Pace):
+    norm: int
+    scale: float
+    largest: Row  # G
+    size: Row
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        measure(message.gradient, self.norm, self.size)
+        self.largest[:] = maximum(self.size, self.largest)
+
+    @kernel
+    def refresh(self) -> None:
+        self.value[:] = where(self.largest == 0, 0, self.scale / self.largest)
+
+
+class _ByLargest(Rate):
+    scale: float
+
+    def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
+        return _Scaled(batch.lanes, norm=geometry.norm, scale=self.scale)
+
+
+def over_gradient_bound(scale: float, seat: Seat) -> Rate:
+    """scale/G. Where the env declares no G, the largest norm received stands in."""
+    return Constant(scale / seat.gradient_bound) if seat.gradient_bound else _ByLargest(scale)
