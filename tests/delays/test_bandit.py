@@ -48,21 +48,31 @@ def queries(env, learner, rounds):
     return np.array(found)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_each_late_loss_meets_the_direction_that_produced_it(rng, kind):
+@pytest.mark.parametrize(
+    "learner",
+    [
+        learners.OnePoint(0.02, 0.2),
+        learners.OnePoint(0.02, 0.2, False),
+        learners.TwoPoint(0.02, 0.2),
+    ],
+)
+def test_each_late_loss_meets_the_direction_that_produced_it(rng, learner):
     targets, table = rng.normal(size=(60, 3)), rng.integers(12, size=60)
-    env = wrappers.Bandit(rg.make("OnlineQuadratic-v0", targets=targets), kind.points)
-    x = queries(wrappers.Delay(env, delays.Table(table), "any"), kind(0.02, 0.2), 60)
-    estimates = np.zeros((60, 3))
+    env = wrappers.Bandit(rg.make("OnlineQuadratic-v0", targets=targets), learner.points)
+    x = queries(wrappers.Delay(env, delays.Table(table), "any"), learner, 60)
+    values, estimates = ((x - targets[:, None]) ** 2).sum(axis=2) / 2, np.zeros((60, 3))
     for t in range(60):
-        y = -0.02 * estimates[np.arange(60) + table < t].sum(axis=0)
+        known = np.arange(60) + table < t
+        y = -0.02 * estimates[known].sum(axis=0)
         y = 0.8 * y / max(1, np.linalg.norm(y))
-        z, values = (x[t, 0] - y) / 0.2, ((x[t] - targets[t]) ** 2).sum(axis=1) / 2
+        z, rise = (x[t, 0] - y) / 0.2, values[t, 0]
         assert np.linalg.norm(z) == pytest.approx(1)
-        np.testing.assert_allclose(x[t, 1:], np.tile(y - 0.2 * z, (kind.points - 1, 1)), atol=1e-9)
-        estimates[t] = (
-            3 / 0.2 * (values[0] if kind.points == 1 else (values[0] - values[1]) / 2) * z
-        )
+        if learner.points == 2:
+            np.testing.assert_allclose(x[t, 1], y - 0.2 * z, atol=1e-9)
+            rise = (rise - values[t, 1]) / 2
+        elif learner.baseline:
+            rise = rise - values[known].mean() if known.any() else 0
+        estimates[t] = 3 / 0.2 * rise * z
 
 
 class Round(sets.Set):
@@ -86,6 +96,7 @@ DOMAINS = [
     sets.Box([0, -9], [0.1, 9]),
     sets.Simplex(4, 3),
     sets.Simplex(1),
+    sets.Budget(5, 2),
     Round(2),
 ]
 

@@ -145,3 +145,12 @@ def test_the_plot_draws_the_bound_over_the_regret():
     np.testing.assert_array_equal(regret, result.regret["system"][0])
     np.testing.assert_array_equal(bound, result.bound().values["system"][0])
     plt.close(figure)
+
+
+@pytest.mark.parametrize("id", ["Experts-v0", "Portfolio-v0", "Regression-v0", "Kelly-v0"])
+@pytest.mark.parametrize("kind", [learners.DDA, learners.AdaDelayDist, learners.AdaDelayPlus])
+def test_untuned_learners_keep_their_promises_on_other_problems(id, kind):
+    env = wrappers.Delay(rg.make(id, max_cycles=200), delays.Uniform(0, 4))
+    result = rg.play(env, kind(geometry=None), 2, 5)
+    for name, values in result.bound().values.items():
+        assert (result.regret[name][:, -1] <= values[:, -1]).all()

@@ -60,7 +60,7 @@ def adadelay_accumulator() -> Finding:
     Control: the raw formula when nothing is held back.
     """
     losses = np.random.default_rng(0).uniform(0.01, 1, (100, 2))  # so that no Σ g is near 0
-    options = {"losses": losses, "domain": sets.Unconstrained(2)}
+    options: dict[str, Any] = {"losses": losses, "domain": sets.Unconstrained(2)}
     envs = [
         make("OnlineLinear-v0", agents=agents, schedule=schedules.Random(), **options)
         for agents in range(1, 9)

@@ -20,14 +20,20 @@ _HORIZONS = [10_000, 30_000, 100_000, 300_000]
 _DELAY = 4
 
 
-class _Bowl(Loss):
+class _AtLeastOne(Loss):
+    @kernel
+    def add_floor(self, data: Vec, floor: Row) -> None:
+        floor += 1
+
+
+class _Bowl(_AtLeastOne):
     @kernel
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
         gradient[:] = x
         loss[:] = 1 + total(x**2) / 2
 
 
-class _Cone(Loss):
+class _Cone(_AtLeastOne):
     @kernel
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
         gradient[:] = x
@@ -59,12 +65,16 @@ def bandit_unbiased() -> Finding:
     """
     y, draws, seeds, rate = np.array([0.3, -0.2, 0.1]), 1000, 1000, 1e-10
     errors = {}
-    for kind in (learners.OnePoint, learners.TwoPoint):
+    for learner in (
+        learners.OnePoint(rate, 0.1, False, start=y),
+        learners.TwoPoint(rate, 0.1, start=y),
+    ):
         # At so low a rate the learner stays at y, and its small drift sums its estimates.
-        env = _bandit(_Bowl, sets.Unconstrained(3), draws + 1, kind.points)
-        result = play(env, kind(rate, 0.1, start=y), seeds, 1, base=True)
+        env = _bandit(_Bowl, sets.Unconstrained(3), draws + 1, learner.points)
+        result = play(env, learner, seeds, 1, base=True)
         means = (y - result.base["system"][:, -1]) / (rate * draws)
-        for name, each in ((kind.__name__, means), (f"control {kind.__name__}", means / len(y))):
+        kind = type(learner).__name__
+        for name, each in ((kind, means), (f"control {kind}", means / len(y))):
             errors[name] = np.abs(each.mean(0) - y) / (each.std(0, ddof=1) / math.sqrt(seeds))
     worst = {name: each.max() for name, each in errors.items()}
 
@@ -90,7 +100,7 @@ def _regrets(points: int, narrow: bool) -> list[float]:
         root = math.sqrt((2 * _DELAY + 1) * rounds)
         delta = 1 / rounds if narrow else math.sqrt(root / rounds)
         learner = (
-            learners.OnePoint(delta / (4.6 * root), delta)
+            learners.OnePoint(delta / (4.6 * root), delta, baseline=False)
             if points == 1
             else learners.TwoPoint(1 / (2 * root), delta)
         )

@@ -17,16 +17,17 @@ from regretgym.compiled import (
     sqrt,
     total,
 )
+from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
 from regretgym.core.random import Batch, Random
 from regretgym.feedback.post import blank_message
 from regretgym.learners.base import Learner
 from regretgym.learners.delayed.interior import interior
-from regretgym.learners.delayed.tuning import Untuned, in_plays, positives, stage_of
+from regretgym.learners.delayed.tuning import Untuned, positives, stage_of
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
-from regretgym.rates import Rate
+from regretgym.rates import Adaptive, Rate
 
 
 class _Prober(Player):
@@ -42,6 +43,8 @@ class _Prober(Player):
     scale: float  # δ = min(widest, scale / n^(1/2)), with a further root if `slowly`
     slowly: bool
     received: Row  # n - 1
+    centring: bool
+    baseline: Row  # b, the mean of the values received; 0 unless `centring`
     delta: Row
     z: Vec
     y: Vec
@@ -66,18 +69,23 @@ class _Prober(Player):
 
     @kernel
     def annotate(self, note: Vec) -> None:
-        note[: len(self.z)] = self.freedom / self.delta * self.z
+        note[0] = self.baseline
+        note[1 : 1 + len(self.z)] = self.freedom / self.delta * self.z
+        if self.centring:  # the first values only set the baseline
+            note *= self.received > 0
 
     @kernel
     def receive(self, message: Message) -> None:
         if self.trusted[message.sender[0]]:
             values, g = message.values, self.estimate.gradient
             if len(values) == 1:
-                g[:] = values[0] * message.note[: len(g)]
+                g[:] = (values[0] - message.note[0]) * message.note[1 : 1 + len(g)]
             else:
-                g[:] = (values[0] - values[1]) / 2 * message.note[: len(g)]
-            self.estimate.round[:] = message.round
+                g[:] = (values[0] - values[1]) / 2 * message.note[1 : 1 + len(g)]
             self.received += 1
+            if self.centring:
+                self.baseline += (values[0] - self.baseline) / self.received
+            self.estimate.round[:] = message.round
             self.learner.receive(self.estimate)
 
     @kernel
@@ -86,7 +94,7 @@ class _Prober(Player):
 
 
 class _Bandit(Learner):
-    rate: Rate | None = None
+    rate: Rate | float | None = None
     delta: float | None = None
 
     points: ClassVar[int]
@@ -97,7 +105,7 @@ class _Bandit(Learner):
         self._set(**positives(self, "delta"))
 
     def note_size(self, seat: Seat) -> int:
-        return seat.dim
+        return 1 + seat.dim
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         if seat.points != self.points:
@@ -105,11 +113,8 @@ class _Bandit(Learner):
         centre, room, flat = interior(seat.domain)
         if self.delta and seat.domain.bounded and self.delta > room:
             raise IncompatibleError(f"delta={self.delta:g}, but the set has room for {room:g}")
-        slowly, scale = self.points == 1 or bool(seat.channels), room / 2
-        if slowly:  # the estimates grow as 1/δ
-            scale *= (1 + 2 * in_plays(seat, seat.max_delay or 0)) ** 0.25 * max(
-                seat.dim - flat, 1
-            ) ** 0.5
+        slowly = self.points == 1 or bool(seat.channels)  # where the estimates grow as 1/δ
+        scale = room / 2 * (max(seat.dim - flat, 1) ** 0.5 if slowly else 1)
         trusted = [isinstance(agent, _Bandit) for agent in seat.team] or [False] * seat.seats
         trusted[seat.index] = True
         unbounded = dataclasses.replace(seat, gradient_bound=None)
@@ -126,34 +131,49 @@ class _Bandit(Learner):
             widest=self.delta or room / 2,
             scale=np.inf if self.delta else scale,
             slowly=slowly,
+            centring=getattr(self, "baseline", False),
             z=batch.zeros(seat.dim),
             y=batch.zeros(seat.dim),
         )
 
 
 class OnePoint(_Bandit):
-    """Plays y + δz, and runs `DDA` on the estimates (d/δ) ℓ(y + δz) z.
+    """Plays y + δz, and runs `DDA` on the estimates (d/δ)(ℓ(y + δz) - b) z.
 
     z is uniform on the unit sphere, and travels with its message, so that each late loss meets
     the z that produced it. If the set holds a ball of radius r around c, and DDA chooses X,
     then y = X + (δ/r)(c - X), which keeps every query in the set. On a simplex, z stays in
     its plane and d is one less. Messages from other kinds of agent are ignored.
 
-    For bounded Lipschitz losses, expected regret is of order D^¼ √T, where D is T plus twice
-    the sum of the delays. By default δ = (r/2) min(1, √d ((1 + 2τ)/n)^¼) after n - 1 estimates.
+    The baseline b is the mean of the values received before z was drawn. It adds no bias, and
+    spares the variance of a constant in the losses. Plays made before any value has arrived
+    only serve to set it. With `baseline=False`, b = 0: the textbook estimate.
+
+    For bounded Lipschitz losses that do not depend on z, the best constant rate and δ give
+    expected regret of order D^¼ √T, where D is T plus twice the sum of the delays. By default
+    the rate adapts to the estimates, and δ = (r/2) min(1, √d/n^¼) after n - 1 of them. That
+    gives T^¾ under bounded delays.
 
     Source: Flaxman, Kalai and McMahan, "Online Convex Optimization in the Bandit Setting"
     (SODA 2005), for the estimate.
     """
 
+    rate: Rate | float | None = Adaptive()
+    baseline: bool = True
+
     points = 1
+
+    def validate(self) -> None:
+        super().validate()
+        checks.flag("baseline", self.baseline)
 
 
 class TwoPoint(_Bandit):
     """Plays y ± δz, and runs `DDA` on the estimates (d/2δ)(ℓ(y + δz) - ℓ(y - δz)) z.
 
-    All else is as in `OnePoint`. For Lipschitz losses, expected regret is of order √D. By
-    default δ = r/(2√n) after n - 1 estimates, or that of `OnePoint` where values are noisy.
+    z and y are as in `OnePoint`. For Lipschitz losses, expected regret is of order √D. By
+    default the rate is that of `DDA`, and δ = r/(2√n) after n - 1 estimates, or that of
+    `OnePoint` where values are noisy.
 
     Source: Agarwal, Dekel and Xiao, "Optimal Algorithms for Online Convex Optimization with
     Multi-Point Bandit Feedback" (COLT 2010), for the estimate.

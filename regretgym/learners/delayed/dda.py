@@ -13,6 +13,7 @@ from regretgym.learners.delayed.template import bounded, template_bound, within_
 from regretgym.learners.delayed.tuning import ByRound, Untuned, in_plays, positives, stage_of
 from regretgym.learners.dual_averaging import dual_averaging
 from regretgym.problems.seats import Player, Seat, Truth
+from regretgym.rates.planned import as_rate
 from regretgym.theory import Guarantee, Run
 
 
@@ -37,7 +38,7 @@ class DDA(Learner):
             the env declares.
     """
 
-    rate: rates.Rate | None = None
+    rate: rates.Rate | float | None = None
     clock: bool = field(default=False, kw_only=True)
     radius: float | None = field(default=None, kw_only=True)
     gradient_bound: float | None = field(default=None, kw_only=True)
@@ -62,7 +63,7 @@ class DDA(Learner):
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         rate = self.rate or Untuned(stage_of(truth), self.radius)
         if self.clock:
-            rate = ByRound(stage_of(truth), rate)
+            rate = ByRound(stage_of(truth), as_rate("rate", rate))
         return dual_averaging(self, self._assuming(seat), batch, rate)
 
     def guarantee(self, run: Run) -> Guarantee:

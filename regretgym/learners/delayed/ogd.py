@@ -47,7 +47,7 @@ class DelayedOGD(Learner):
     Source: Quanrud and Khashabi, "Online Learning with Adversarial Delays" (NeurIPS 2015).
     """
 
-    rate: Rate | None = None
+    rate: Rate | float | None = None
 
     timed = True
 
