@@ -42,6 +42,17 @@ class _Inbox:
     latest: int = 0  # the step at which the last message arrives
     due: dict[int, list[Any]] = field(default_factory=lambda: defaultdict(list))
 
+    def collect(self, now: int, last: bool) -> Any:
+        """Take what arrives, and return its rewards. The last call is paid all the rest too."""
+        paid = 0.0
+        for news, reward in self.due.pop(now, ()):
+            paid += reward
+            if news[0] > self.sent:
+                self.sent, self.observation, self.info = news
+        return (
+            paid + sum(reward for due in self.due.values() for _, reward in due) if last else paid
+        )
+
 
 class LateSteps(SeededWrapper):
     """An agent's first observation arrives at once, so none is ever made up.
@@ -53,20 +64,25 @@ class LateSteps(SeededWrapper):
 
     def __init__(self, env: Any, model: DelayModel, order: str) -> None:
         super().__init__(env)
-        if not getattr(env, "possible_agents", None):
-            raise IncompatibleError("Delay needs an env that lists its possible_agents")
         if model.lossy and order == "causal":
             raise IncompatibleError(f'{model} loses messages: use order="any" or "fifo"')
-        self._seats = {agent: seat for seat, agent in enumerate(env.possible_agents)}
-        model.check(len(self._seats), 1)
+        self._seats = list(getattr(env, "possible_agents", ()))  # none, if it makes agents up
+        model.check(len(self._seats) or 1, 1)
         self._model, self._fifo = model, checks.choice("order", order, ORDERS) == "fifo"
         self._now = 0
         self._inboxes: dict[Any, _Inbox] = {}
 
     def _make(self, key: Any, batch: Batch) -> tuple[Any, str, Any]:
-        timer = self._model.timer(len(self._seats), batch, self._purpose)
-        dealer = _Dealer(1, timer=timer, message=blank_message(batch))
-        return dealer, "deal", batch.zeros(len(self._seats), dtype=np.int64)
+        """The dealer of all listed agents or, where there is no list, of the agent `key`."""
+        seats, message = len(self._seats) or 1, blank_message(batch)
+        message.round[:] = self._now
+        timer = self._model.timer(seats, batch, self._purpose + ("" if self._seats else f" {key}"))
+        return _Dealer(1, timer=timer, message=message), "deal", batch.zeros(seats, dtype=np.int64)
+
+    def _deal(self, key: Any) -> list[int]:
+        deal, drawn = self._bound(key)
+        deal()
+        return drawn.tolist()
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
         observations, infos = super().reset(seed, options)
@@ -74,33 +90,33 @@ class LateSteps(SeededWrapper):
         self._inboxes = {
             agent: _Inbox(0, _copy(observation), _copy(infos.get(agent, {})))
             for agent, observation in observations.items()
-            if agent in self._seats
+            if agent in self.env.agents
         }
         return self._shown(self._inboxes)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Any]:
-        deal, drawn = self._bound(None)
-        self._model.check(len(self._seats), self._now + 1)
+        self._started()
+        self._model.check(len(self._seats) or 1, self._now + 1)
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
-        deal()
-        delays, paid = drawn.tolist(), {}
+        if self._seats:
+            delays = dict(zip(self._seats, self._deal(None), strict=True))
+        else:
+            delays = {agent: self._deal(agent)[0] for agent in observations | rewards}
         now = self._now = self._now + 1
-        for agent, reward in rewards.items():
-            news = now, _copy(observations[agent]), _copy(infos.get(agent, {}))
+        paid = {}
+        for agent in observations | rewards:  # an agent that joins or leaves may lack either
+            if agent not in delays:
+                continue
+            sent = now if agent in observations else -1
+            news = sent, _copy(observations.get(agent)), _copy(infos.get(agent, {}))
             inbox = self._inboxes.get(agent) or self._inboxes.setdefault(agent, _Inbox(*news))
-            if (delay := delays[self._seats[agent]]) < NEVER:
+            if (delay := delays[agent]) < NEVER:
                 inbox.latest = max(now + delay, inbox.latest * self._fifo)
-                inbox.due[inbox.latest].append((news, _copy(reward)))
-            paid[agent] = 0.0
-            for news, late in inbox.due.pop(now, ()):
-                paid[agent] += late
-                if news[0] > inbox.sent:
-                    inbox.sent, inbox.observation, inbox.info = news
-            if terminations[agent]:
-                paid[agent] += sum(late for due in inbox.due.values() for _, late in due)
-        observations, infos = self._shown(paid)
+                inbox.due[inbox.latest].append((news, _copy(rewards.get(agent, 0.0))))
+            paid[agent] = inbox.collect(now, bool(terminations.get(agent)))
+        observations, infos = self._shown(agent for agent in observations if agent in paid)
         for agent in paid:
-            if terminations[agent] or truncations[agent]:
+            if terminations.get(agent) or truncations.get(agent):
                 del self._inboxes[agent]
         return observations, paid, terminations, truncations, infos
 

@@ -37,6 +37,11 @@ class SeededWrapper(Wrapper):
         self.__dict__.pop("_calls", None)
         return self.env.reset(seed=seed, options=options)
 
+    def _started(self) -> Batch:
+        if self._batch is None:
+            raise RuntimeError("no episode has started: call reset()")
+        return self._batch
+
     def _make(self, key: Any, batch: Batch) -> tuple[Any, str, Any]:
         """A record, one of its methods, and the one-lane array which that method works on."""
         raise NotImplementedError
@@ -48,10 +53,8 @@ class SeededWrapper(Wrapper):
     def _bound(self, key: Any) -> tuple[Callable[[], Any], Any]:
         """The call and the array of `_make`, which is asked once per episode and key."""
         if key not in self._calls:
-            if self._batch is None:
-                raise RuntimeError("no episode has started: call reset()")
             if key not in self._parts:
-                self._parts[key] = self._make(key, self._batch)
+                self._parts[key] = self._make(key, self._started())
             record, method, array = self._parts[key]
             self._calls[key] = record.bind(method, array), array[:, 0]
         return self._calls[key]

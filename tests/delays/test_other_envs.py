@@ -9,6 +9,7 @@ import pytest
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 from pettingzoo.test import parallel_api_test, parallel_seed_test
+from pettingzoo.test.example_envs import generated_agents_parallel_v0
 from pettingzoo.utils import aec_to_parallel, parallel_to_aec
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 from pettingzoo.utils.wrappers.delay_observation import DelayObservationParallelV1
@@ -113,6 +114,30 @@ def test_the_newest_arrival_is_shown_and_every_arrival_is_paid(order, shown, pai
 def test_an_agent_that_terminates_is_paid_in_full_and_a_truncated_one_is_not():
     steps = episode(wrappers.Delay(Counter(10, b_ends=5), 3))
     assert [sum(step[1].get(agent, 0) for step in steps) for agent in "ab"] == [28, 15]
+
+
+def test_an_env_that_makes_agents_up_passes_pettingzoos_check():
+    with pytest.warns(UserWarning, match="possible_agents"):
+        parallel_api_test(all_three(generated_agents_parallel_v0.parallel_env()), 60)
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_an_agent_that_joins_late_starts_from_its_own_first_observation(listed):
+    class Growing(Counter):
+        def reset(self, seed=None, options=None):
+            self.agents, self.now = ["a"], 0
+            return self.news()
+
+        def step(self, actions):
+            self.agents += ["b"] * (self.now == 2)
+            observations, rewards, *rest = super().step(actions)
+            return observations, {"a": rewards["a"]}, *rest
+
+    env = Growing(7)
+    if not listed:
+        del env.possible_agents
+    steps = episode(wrappers.Delay(env, delays.Table([0, 0, 2, 2, 2, 2, 2])))
+    assert [step[0]["b"][0] for step in steps[2:]] == [3, 3, 3, 4, 5]
 
 
 @pytest.mark.parametrize("layers", [1, 2])
