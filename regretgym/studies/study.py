@@ -4,6 +4,7 @@ import collections
 import itertools
 import math
 import os
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -57,11 +58,18 @@ def read_study(study: str | os.PathLike[str] | Mapping[str, Any] | Study) -> Stu
     try:
         return _read(tomllib.loads(text), path.stem, path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        quotes = any(mark in text for mark in "“”‘’")
-        hint = '. Text goes between straight quotes, as in "OptDA"' * quotes
-        raise ValueError(f"{path}: not valid TOML: {error}{hint}") from None
+        raise ValueError(f"{path}: not valid TOML: {error}{_line(text, error)}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error.__cause__
+
+
+def _line(text: str, error: Exception) -> str:
+    """The line at fault, with curly quotes and invisible characters made plain."""
+    if not (number := re.search(r"at line (\d+)", str(error))):
+        return ""
+    line = text.split("\n")[int(number[1]) - 1]
+    hint = '. Text goes between straight quotes, as in "OptDA"' * bool(set(line) & set("“”‘’"))
+    return f": {keys.brief(line)}{hint}"
 
 
 def _read(given: Mapping[str, Any], title: str, folder: Path) -> Study:

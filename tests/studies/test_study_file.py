@@ -113,6 +113,7 @@ def test_python_objects_are_spelt_exactly():
         (AGENTS + ENV + f"noise = {[*range(200)]}\ndelay = {[*range(200)]}", "at most 10,000"),
         (AGENTS + '[[envs]]\nid = "Matrix-v0"\npayoffs = "gone.csv"', "gone.csv"),
         ("agents = [“OptDA”]\n" + ENV, "straight quotes"),
+        ("seeds =\xa03\n" + AGENTS + ENV, r"line 1, column 8): 'seeds =\xa03'"),
     ],
     ids=lambda text: text[-30:],
 )

@@ -24,7 +24,7 @@ class Table:
         """Write each form under `folder`, and return their paths from there."""
         flat = [flattened(row) for row in self.rows]
         columns = list(dict.fromkeys(key for row in flat for key in row))
-        grid = [columns, *([row.get(key) for key in columns] for row in flat)]
+        grid: list[list[Any]] = [columns, *([row.get(key) for key in columns] for row in flat)]
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(
             map(inert, r) for r in grid
         )
