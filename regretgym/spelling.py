@@ -249,6 +249,10 @@ def _find(node: ast.expr, modules: Sequence[ModuleType], exact: bool = False) ->
 def _lookup(node: ast.expr, kind: str, modules: Sequence[ModuleType]) -> Any:
     if isinstance(node, ast.Name | ast.Attribute) and (cls := _find(node, modules)):
         return cls
+    if isinstance(node, ast.Attribute) and node.attr[0] != "_":  # as in Trace.read
+        owner = _find(node.value, modules)
+        if isinstance(inspect.getattr_static(owner, node.attr, None), classmethod):
+            return getattr(owner, node.attr)
     text, late = ast.unparse(node).removeprefix("rg.")[:200], _LATE if learners in modules else {}
     if text in late:
         return pkgutil.resolve_name(late[text])

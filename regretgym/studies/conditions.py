@@ -14,9 +14,10 @@ import numpy as np
 from regretgym import spelling, wrappers
 from regretgym.core import checks
 from regretgym.core.settings import Settings
-from regretgym.envs.parallel import setup_of
+from regretgym.envs.parallel import SuiteEnv, setup_of
 from regretgym.envs.registry import PROBLEMS, make
 from regretgym.feedback.queue import ORDERS
+from regretgym.problems.problem import Problem
 from regretgym.studies import keys
 from regretgym.studies.inputs import Inputs, digest
 from regretgym.studies.keys import StudyError, at
@@ -58,7 +59,13 @@ class Recipe:
         game = spelling.load_name(self.id)
         if inspect.isfunction(game) or inspect.isclass(game):
             game, options = game(**options), {}
-        return make(getattr(game, "problem", game), max_cycles=self.rounds, **options)
+        if isinstance(game, Problem):
+            return make(game, max_cycles=self.rounds, **options)
+        if options:
+            raise ValueError(f"{self.id} is no function, so it takes no options")
+        if (setup := setup_of(game)) is None:
+            raise TypeError(f"{self.id} must give a game, with no wrappers but the compiled ones")
+        return SuiteEnv(dataclasses.replace(setup, horizon=self.rounds or setup.horizon))
 
     def wrap(self, env: Any, locate: spelling.Locate) -> Any:
         with at("bandit"):

@@ -36,6 +36,7 @@ class Standings:
         rest = "player_1" if env["seats"] == 2 else "the other seats"
         self.sides = ["system"] if self.task else ["player_0", rest][: env["seats"]]
         self.contest = plan["design"] == "all" and len(self.sides) == 2 and count > 1
+        self.even = plan["design"] != "listed"  # whether all agents are meant to play the same
         shape = (len(self.sides), count, count, len(plan["seeds"]))
         self.regret, self.payoff = np.full(shape, np.nan), np.full(shape, np.nan)
         self.meta: dict[str, Any] = {}
@@ -142,6 +143,9 @@ class Standings:
             agent: (row[f"{self.measure}_iqm"].value, self.diverged[agent])
             for agent, row in rows.items()
         }
+        if self.even:  # an average that lacks some opponents is not comparable
+            most = max(row["runs"] for row in rows.values())
+            order |= {agent: None for agent, row in rows.items() if row["runs"] < most}
         if self.contest:
             scores = nash_scores(self.margins, self.diverged)
             for agent, row in rows.items():

@@ -15,6 +15,7 @@ from regretgym.studies import read_study
 from regretgym.studies.cells import play_cell
 from regretgym.studies.folder import Folder
 from regretgym.studies.running import _plan
+from regretgym.studies.standings import Standings
 
 STUDY = {
     "seeds": 66,
@@ -89,6 +90,15 @@ def test_a_pairing_that_cannot_work_is_listed(finished, rows_of):
         if (each["env"], each["opponent"]) == ("Matrix-v0", "OptDA")
     )
     assert "cannot play as player_0: action needs 2 entries" in reason
+
+
+def test_an_agent_that_lacks_opponents_has_no_rank(finished):
+    folder = Folder(finished.folder)
+    plan = folder.read_plan()
+    for design in ("all", "opponents"):
+        board = Standings(folder, plan | {"design": design}, plan["envs"][0]).leaderboard()
+        assert [row["rank"] for row in board] == [1, 2, None]
+        assert board[-1]["agent"] == "Constant([1, 0, 0])"
 
 
 def test_two_workers_write_the_same_bytes(finished, tmp_path):

@@ -37,7 +37,11 @@ def test_agents(text, agent):
     assert parse_agent(text) == agent
 
 
-def test_delays_and_wrappers():
+def test_delays_and_wrappers(tmp_path):
+    (tmp_path / "lag.csv").write_text("ms\n25\n5\n")
+    found = {"lag.csv": str(tmp_path / "lag.csv")}
+    trace = parse_delay("Trace.read('lag.csv', 'ms', 10)", lambda text: found.get(text, text))
+    assert trace == delays.Trace([2, 0])
     assert parse_delay("3") == parse_delay("Constant(3)") == delays.Constant(3)
     assert parse_delay("Bursts(20)") == adversaries.Bursts(20)
     env = parse_wrapper("Delay(Constant(2), order='any')", rg.make("Cournot-v0"))

@@ -123,6 +123,20 @@ def test_errors_name_the_key_before_any_work(text, message, write, tmp_path, cap
     assert not (tmp_path / "out").exists()
 
 
+def test_a_users_env_keeps_its_wrappers(write):
+    path = write(AGENTS + 'envs = [{id = "late:market", slope = 2, rounds = 7, noise = 1}]')
+    (path.parent / "late.py").write_text(
+        "import regretgym as rg\n"
+        "def market(slope):\n"
+        "    return rg.wrappers.Delay(rg.make('Cournot-v0', slope=slope), 3)\n"
+    )
+    (condition,) = read_study(path).conditions
+    with condition.inputs.imported_afresh():
+        setup = condition.recipe.wrap(condition.recipe.bare(str), str).unwrapped.setup
+    assert (setup.problem.slope, setup.horizon, setup.max_delay) == (2, 7, 3)
+    assert (len(setup.channels), list(condition.inputs.files)) == (1, ["module late.py"])
+
+
 def test_a_windows_file_reads_the_same(write):
     path = write("")
     path.write_bytes(

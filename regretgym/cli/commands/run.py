@@ -7,6 +7,7 @@ Example: regretgym run examples/tournament.toml --out tournament
 """
 
 import argparse
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -55,13 +56,17 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
+def _is_known(value: Any) -> bool:
+    return value is not None and not (isinstance(value, float) and math.isnan(value))
+
+
 def show(results: Any, as_json: bool) -> int:
     """Print the leaderboard and the pairings without results, and return the exit status."""
     if as_json:
         print_json(vars(results) | {"folder": str(results.folder)})
     elif results.leaderboard:
         shown = [key for key in results.leaderboard[0] if not key.endswith(("_low", "_high"))]
-        rows = [{k: row[k] for k in shown if row[k] is not None} for row in results.leaderboard]
+        rows = [{k: row[k] for k in shown if _is_known(row[k])} for row in results.leaderboard]
         print_table(rows, "Leaderboard")
     for status in ("skipped", "missing", "failed"):
         listed = [each for each in results.absent if each["status"] == status]
