@@ -22,8 +22,7 @@ from regretgym.core.random import Batch
 from regretgym.problems.seats import Player
 from regretgym.problems.stage import Stage, run_length
 
-# A message's vectors. In flight they lie in this order, with what learners read most together.
-VECTORS = ("norms", "known", "gradient", "values", "note", "action")
+VECTORS = ("norms", "known", "gradient", "values", "note", "action")  # of a message
 
 
 def blank_message(batch: Batch, **rows: int) -> Message:

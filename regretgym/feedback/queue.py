@@ -16,7 +16,7 @@ import numpy as np
 
 from regretgym.compiled import Ints, Ints2, IntVec, inline, kernel, lane, virtual, window, zeros
 from regretgym.core import checks
-from regretgym.core.message import Message, copy_message
+from regretgym.core.message import Message, copy_message, message_rows, messages_in
 from regretgym.core.random import Batch
 from regretgym.delays.base import NEVER, DelayModel, Timer
 from regretgym.feedback.post import VECTORS, Post, Router, count_deliveries, deliver, first_receiver
@@ -27,7 +27,6 @@ _NONE = -1
 _WHEEL = 4096  # the most lists per group; longer delays go round it more than once
 _MANY = 256  # agents, beyond which it pays to note deliveries
 _BITS = checks.MAX_AGENTS.bit_length()  # a delivery is entry << _BITS | receiver
-_INTEGERS = ("round", "sender", "slot")
 
 
 class Queue(Router):
@@ -160,19 +159,22 @@ class Queue(Router):
 
     def reserve(self, entries: int) -> None:
         before, receivers = len(self.waiting), self.post.receivers
-        shapes = [[len(getattr(each, name)) for name in VECTORS] for each in self.post.outgoing]
-        rows = len(_INTEGERS) + 1 + max(map(sum, shapes))
+        outgoing = self.post.outgoing
+        sizes = [message_rows(each) for each in outgoing]
+        rows = max(sizes)
         remedy = "Use shorter delays, or fewer agents or seeds."
         size = rows * self.width + 2 * receivers
         checks.fits_in_memory("the messages in flight", entries, size, remedy=remedy)
         # One message's numbers lie together, unless its lanes are delivered together.
         lanes = entries * self.width
         buffer = zeros(lanes, rows).T if self.width == 1 else zeros(rows, lanes)
-        views = {shape: _view(buffer, shape) for shape in set(map(tuple, shapes))}
-        stored = [views[tuple(shape)] for shape in shapes]
+        shapes = [tuple(len(getattr(each, name)) for name in VECTORS) for each in outgoing]
+        likes = dict(zip(shapes, outgoing, strict=True))
+        views = {shape: messages_in(buffer, like) for shape, like in likes.items()}
+        stored = [views[shape] for shape in shapes]
         if before:
-            widest = max(range(len(shapes)), key=lambda slot: sum(shapes[slot]))
-            for name in (*_INTEGERS, "loss", *VECTORS):
+            widest = sizes.index(rows)
+            for name in ("round", "sender", "slot", "loss", *VECTORS):
                 old = getattr(self.stored[widest], name)
                 getattr(stored[widest], name)[..., : old.shape[-1]] = old
         self.stored = stored
@@ -194,14 +196,6 @@ def _hold_behind(earliest: Ints2, row: int, due: Ints2, entry: int) -> None:
 def _append(links: Ints, tails: Ints, index: int, entry: int, j: int, receivers: int) -> None:
     links[tails[index]] = entry << _BITS | j
     tails[index] = len(tails) + entry * receivers + j
-
-
-def _view(buffer: np.ndarray, shape: Sequence[int]) -> Message:
-    fields = dict(zip(_INTEGERS, buffer[: len(_INTEGERS)].view(np.int64), strict=True))
-    ends = len(_INTEGERS) + 1 + np.cumsum(shape)
-    for name, size, end in zip(VECTORS, shape, ends, strict=True):
-        fields[name] = buffer[end - size : end]
-    return Message(buffer.shape[1], loss=buffer[len(_INTEGERS)], **fields)
 
 
 def delayed(

@@ -142,6 +142,20 @@ def test_adadelay_dist_plays_without_holding_back_where_delivery_is_causal_anywa
     assert_rates(result, known, gradients, wanted, "euclidean")
 
 
+@pytest.mark.parametrize("model", [0, 2, delays.Uniform(0, 4)])
+@pytest.mark.parametrize("graph", ["pairs", "ring"])
+def test_adadelay_dist_sums_the_unrelated_pairs_as_agents_leave_and_return(graph, model):
+    env = rg.make("OpenNetwork-v0", graph=graph, agents=5, churn=0.3, period=3, max_cycles=25)
+    result = rg.play(wrappers.Delay(env, model), learners.AdaDelayDist(2, 3), trace=True)
+    plays, active = result.dependencies(), result.active[0] >= 0
+    known = [{s - 1 for s in plays.available(t + 1)} for t in range(len(plays))]
+    gradients = result.trace.signals[0].reshape(25, 5, -1)[active]
+    for t, play in enumerate(np.searchsorted(plays.rounds, result.rounds)):
+        rate = 2 / math.sqrt(3 + lag_among(known[play], known, plays.norms))
+        wanted = -rate * gradients[sorted(known[play])].sum(axis=0)
+        np.testing.assert_allclose(result.actions["system"][0, t], wanted, atol=1e-12)
+
+
 def test_adadelay_dist_counts_simultaneous_plays_as_unrelated():
     env = rg.make(
         "OnlineLinear-v0",

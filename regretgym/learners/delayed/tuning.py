@@ -61,22 +61,25 @@ class _Bounded(Pace):
 class Untuned(Rate):
     """η = R / (G √((1 + 2τ)(|S| + τ + 1))), from the number |S| of gradients received.
 
-    Where τ is not declared, 1 + Σ (1 + 2 · delay) over those gradients goes under the root.
-    Where G is not, the largest norm received stands in.
+    Where τ is not declared, 1 + Σ (1 + 2 · delay) over those gradients goes under the root,
+    or in a network the log₂ of its size stands in. Where G is not, the largest norm received does.
     """
 
     stage: Stage
     radius: float | None = None
 
     def pace(self, seat: Seat, geometry: Geometry, batch: Batch) -> Pace:
-        tau = in_plays(seat, seat.max_delay or 0)
+        delay = seat.max_delay
+        if delay is None and seat.network is not None:  # what a joiner gets late, it never missed
+            delay = seat.seats.bit_length()
+        tau = in_plays(seat, delay or 0)
         return _Bounded(
             batch.lanes,
             norm=geometry.norm,
             radius=self.radius or geometry.radius,
             count=batch.each(float((1 + 2 * tau) * (tau + 1))),
             step=1 + 2 * tau,
-            step_per_delay=2 * seat.max_active * (seat.max_delay is None),
+            step_per_delay=2 * seat.max_active * (delay is None),
             stage=self.stage,
             declared=seat.gradient_bound is not None,
             bound=batch.each(seat.gradient_bound or 0.0),
