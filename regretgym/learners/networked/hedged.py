@@ -1,6 +1,7 @@
 """Experts under delay, with missing losses treated as a guess that may be wrong."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.learners.delayed.tuning import stage_of
+from regretgym.problems.problem import Array
 from regretgym.problems.seats import Agent, Player, Seat, Truth
 from regretgym.problems.stage import Stage
 from regretgym.sets import Simplex
@@ -107,7 +109,7 @@ class _Matching(_Guessing):
         g = message.gradient - message.gradient[0]  # equal losses then give exactly no regret
         self.newest[:] = total(g * message.action) / self.mass - g
         self.received += 1
-        self.regrets += self.newest
+        self.regrets[:] = maximum(self.regrets, 0) + self.newest
 
     @kernel
     def act(self, x: Vec) -> None:
@@ -126,7 +128,9 @@ class _OnSimplex(Agent):
     def validate(self) -> None:
         checks.flag("optimistic", self.optimistic)
 
-    def _fields(self, seat: Seat, batch: Batch, truth: Truth | None, *vectors: str) -> dict:
+    def _fields(
+        self, seat: Seat, batch: Batch, truth: Truth | None, *vectors: str
+    ) -> dict[str, Any]:
         if not isinstance(seat.domain, Simplex):
             raise IncompatibleError(f"it weighs experts, so it needs a simplex, not {seat.domain}")
         fields = {
@@ -137,14 +141,14 @@ class _OnSimplex(Agent):
         return fields | {name: batch.zeros(seat.dim) for name in ("newest", *vectors)}
 
 
-def _errors(run: Run, feedback: np.ndarray, optimistic: bool) -> tuple[np.ndarray, dict]:
+def _errors(run: Run, feedback: Array, optimistic: bool) -> tuple[Array, dict[str, Any]]:
     """Per play, the hint minus the feedback that it stood for; and what both theorems assume."""
     graph, plays = run.dependencies, np.arange(len(feedback))
     sums, received = np.cumsum([0 * feedback[0], *feedback], axis=0), graph.received
     hints = ((plays + 1 - received) * (received > 0) * optimistic)[:, None] * feedback[received - 1]
     steady = (received == np.maximum(plays - graph.max_delay, 0)).all()
     arrivals = graph.arrivals[: len(plays) - graph.max_delay - 1, list(graph.plays)]
-    steady &= len(plays) == len(run.rounds) and (arrivals.T == arrivals[:, 0]).all()
+    steady &= len(plays) == len(run.rounds) and (arrivals == arrivals[:, :1]).all()
     return hints - (sums[1:] - sums[received]), {
         "the delay is constant, and one plays at a time": steady
     }
@@ -193,9 +197,9 @@ class AdaHedgeD(_OnSimplex):
 
 
 class DORMPlus(_OnSimplex):
-    """Delayed optimistic regret matching+: Q ← max(Q + Σ r_s + h_t - h_{t-1}, 0), and play w ∝ Q.
+    """Delayed optimistic regret matching+: Q ← max(Q + r_s + h_t - h_{t-1}, 0), and play w ∝ Q.
 
-    The sum is over what has just arrived, and r_s = <g_s, w_s> - g_s. With a constant delay,
+    Here r_s = <g_s, w_s> - g_s has just arrived; each arrival is one update. With a constant delay,
     regret is at most √(Σ ‖e_t‖²), where e_t is h_t minus the regrets that it stood for.
 
     Source: Flaspohler, Orabona, Cohen, Mouatadid, Oprescu, Orenstein and Mackey, "Online
