@@ -82,7 +82,8 @@ def compare(
     curves = {**claimed, **{f"control: {label}": each for label, each in control.items()}}
 
     def draw(axes: Any) -> None:
-        widths = np.linspace(2.8, 1.2, len(curves))  # so that curves that coincide all show
+        # Each line of a group is thinner than the last, so that lines that coincide all show.
+        widths = [1.5 + 1.5 * i for group in (claimed, control) for i in range(len(group))[::-1]]
         for (label, each), width in zip(curves.items(), widths, strict=True):
             axes.plot(each.x, each.y, "-" if label in claimed else "--", label=label, lw=width)
         axes.set(**{"xlabel": "round", "xscale": "log", "yscale": "log"} | style, ylabel=ylabel)
