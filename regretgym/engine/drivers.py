@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,9 @@ class Driver:
 
     def receive(self, lane: int, message: dict[str, Any]) -> None:
         """Take a message, if the agent is `mailed`."""
+
+    def receive_all(self, messages: dict[str, Any]) -> None:
+        """Take one round's messages, as `ports.message_columns` gives them."""
 
 
 class Outsider:
@@ -69,13 +73,30 @@ class Custom(Outsider):
         batched = getattr(self.agent, "batched", False)
         copies = [copy.deepcopy(self.agent) for _ in range(1 if batched else batch.lanes)]
         if hasattr(self.agent, "reset"):
-            rngs: list[Any] = batch.generators(seat.name)
-            for each, rng in zip(copies, [rngs] if batched else rngs, strict=True):
+            rngs: Any = [_Generators(batch, seat.name)] if batched else batch.generators(seat.name)
+            for each, rng in zip(copies, rngs, strict=True):
                 each.reset(dataclasses.replace(seat, start=seat.start.copy(), team=()), rng)
-        return BatchedDriver(copies[0], view) if batched else _CustomDriver(copies, view)
+        return _BatchedDriver(copies[0], view) if batched else _CustomDriver(copies, view)
 
     def __repr__(self) -> str:
         return type(self.agent).__name__
+
+
+class _Generators(Sequence[np.random.Generator]):
+    """Each run's generator. Making them costs more than a short episode, so it waits for a use."""
+
+    def __init__(self, batch: Batch, purpose: str) -> None:
+        self.batch, self.purpose = batch, purpose
+
+    @functools.cached_property
+    def _made(self) -> list[np.random.Generator]:
+        return self.batch.generators(self.purpose)
+
+    def __len__(self) -> int:
+        return self.batch.lanes
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._made[index]
 
 
 class _CustomDriver(Driver):
@@ -96,10 +117,24 @@ class _CustomDriver(Driver):
     def receive(self, lane: int, message: dict[str, Any]) -> None:
         self.copies[lane].receive(message)
 
+    def receive_all(self, messages: dict[str, Any]) -> None:
+        copies, seats = self.copies, self.view.setup.problem.seats
+        kind = "gradient" if "gradient" in messages else "values"
+        numbers = [messages[name].tolist() for name in ("runs", "round", "sender", "loss")]
+        rows = zip(*numbers, messages[kind], messages["action"], strict=False)
+        for run, sent, sender, loss, signal, action in rows:
+            copies[run].receive(
+                {
+                    "round": sent,
+                    "sender": seats[sender],
+                    "loss": loss,
+                    kind: signal,
+                    "action": action,
+                }
+            )
 
-class BatchedDriver(Driver):
-    """Takes messages as arrays, with `receive_all`."""
 
+class _BatchedDriver(Driver):
     def __init__(self, agent: Any, view: View) -> None:
         self.agent, self.seats = agent, view.setup.problem.seats
 

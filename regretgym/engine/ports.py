@@ -1,5 +1,6 @@
 """Seats that are played from Python: actions come in; observations, rewards and messages go out."""
 
+import collections
 import math
 from typing import Any
 
@@ -174,6 +175,19 @@ def read_messages(heads: Any, bodies: Any, views: Any, seats: Any) -> list[tuple
             }
         found.append((k, receiver, message))
     return found
+
+
+def by_receiver(heads: Any, bodies: Any) -> list[tuple[int, Any, Any]]:
+    """Rows of the outbox, split by the seat that they go to and still in order of arrival."""
+    receivers = heads[:, 1].tolist()
+    if receivers.count(receivers[0]) == len(receivers):
+        return [(receivers[0], heads.copy(), bodies)]
+    order = heads[:, 1].argsort(kind="stable")
+    heads, bodies, parts, first = heads.take(order, 0), bodies.take(order, 0), [], 0
+    for seat, count in sorted(collections.Counter(receivers).items()):
+        parts.append((seat, heads[first : first + count], bodies[first : first + count]))
+        first += count
+    return parts
 
 
 def message_columns(heads: Any, bodies: Any, dim: int, points: int) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from regretgym.engine.desk import Desk, open_ports
 from regretgym.engine.drivers import Outsider
 from regretgym.engine.frames import Frames
 from regretgym.engine.pools import Plugged, Pool, pool_of
-from regretgym.engine.ports import Port, read_messages
+from regretgym.engine.ports import Port, by_receiver, read_messages
 from regretgym.engine.scores import Scores
 from regretgym.engine.setup import Setup
 from regretgym.engine.stations import Station
@@ -176,22 +176,17 @@ class Session:
         if not count:
             return []
         outbox, names = self.desk.outbox, self.setup.problem.seats
+        heads, bodies = outbox.heads[:count], outbox.bodies[:count].copy()
         if not self._outsiders:
-            return read_messages(
-                outbox.heads[:count], outbox.bodies[:count].copy(), self._shapes, names
-            )
-        order = outbox.heads[:count, 1].argsort(kind="stable")  # by receiver
-        heads, bodies = outbox.heads.take(order, axis=0), outbox.bodies.take(order, axis=0)
-        mail, first = [], 0
+            return read_messages(heads, bodies, self._shapes, names)
+        mail = []
         with np.errstate(all="ignore"):
-            while first < count:
-                seat = heads.item(first, 1)
-                own = slice(first, first := heads[:, 1].searchsorted(seat, side="right"))
+            for seat, own_heads, own_bodies in by_receiver(heads, bodies):
                 if seat in self.views:
-                    mail += read_messages(heads[own], bodies[own], self._shapes, names)
+                    mail += read_messages(own_heads, own_bodies, self._shapes, names)
                 for station in self._stations.get(seat, ()):
                     if station.agent.mailed:
-                        station.deliver(heads[own], bodies[own])
+                        station.deliver(own_heads, own_bodies)
         return mail
 
     def ask_drivers(self) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regretgym.core.random import Batch
-from regretgym.engine.drivers import BatchedDriver, Outsider
-from regretgym.engine.ports import Port, message_columns, read_messages
+from regretgym.engine.drivers import Outsider
+from regretgym.engine.ports import Port, message_columns
 from regretgym.engine.views import View
 from regretgym.problems.seats import Seat
 
@@ -61,10 +61,5 @@ class Station:
             own = self.run_of[heads[:, 0]] >= 0
             heads, bodies = heads[own], bodies[own]
             heads[:, 0] = self.run_of[heads[:, 0]]
-        shape, driver = (self.seat.dim, self.seat.points), self.driver
-        if not isinstance(driver, BatchedDriver):
-            names = self.view.setup.problem.seats
-            for run, _, message in read_messages(heads, bodies, {self.seat.index: shape}, names):
-                driver.receive(run, message)
-        elif len(heads):
-            driver.receive_all(message_columns(heads, bodies, *shape))
+        if len(heads):
+            self.driver.receive_all(message_columns(heads, bodies, self.seat.dim, self.seat.points))

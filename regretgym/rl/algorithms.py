@@ -41,7 +41,8 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "n_steps": 16,
         "normalize_advantage": True,
     },
-    "SAC": _OFF_POLICY | {"ent_coef": "auto_0.05"},
+    "SAC": _OFF_POLICY
+    | {"ent_coef": "auto_0.01", "learning_rate": 2e-3, "batch_size": 256, "gradient_steps": 1},
     "TD3": _OFF_POLICY,
     "RecurrentPPO": _CLIPPED
     | {"policy_kwargs": {"log_std_init": -1.0, "lstm_hidden_size": 32, "net_arch": [64]}},
