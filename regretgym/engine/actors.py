@@ -1,6 +1,5 @@
 """A trained network as plain arrays, which acts without torch."""
 
-import dataclasses
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -111,9 +110,6 @@ class Actor:
         noise = None if deterministic else np.random.default_rng().normal(size=shape)
         actions = self.act(rows, memory, noise).astype(self.action_space.dtype)
         return actions.reshape(*observation.shape[:-1], -1), memory or None
-
-    def scaled(self, scaling: Scaling | None) -> "Actor":
-        return dataclasses.replace(self, scaling=scaling) if scaling else self
 
 
 def _in_blocks(rows: Any) -> Any:

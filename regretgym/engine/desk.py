@@ -62,8 +62,6 @@ class Desk(Record):
     @kernel
     def observe(self) -> None:
         stage = self.round.stage
-        if self.followed:  # for the lanes in which nobody plays next
-            self.ports[0].observation[:] = 0
         for i in range(self.followed, len(self.ports)):
             self.ports[i].observe()
         for slot in range(len(stage.who)):

@@ -105,13 +105,9 @@ class _CustomDriver(Driver):
 
     def act(self, observations: Any, lanes: NDArray[np.intp]) -> Any:
         copies, actions = self.copies, np.empty((len(lanes), self.view.action_size))
-        shape = actions.shape[1:]
+        checked = self.view.check_action
         for row, k in enumerate(lanes.tolist()):
-            action = copies[k].act()
-            plain = (
-                type(action) is np.ndarray and action.shape == shape and action.dtype.kind == "f"
-            )
-            actions[row] = action if plain else self.view.check_action(action)
+            actions[row] = checked(copies[k].act())
         return actions
 
     def receive(self, lane: int, message: dict[str, Any]) -> None:

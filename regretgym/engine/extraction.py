@@ -1,5 +1,6 @@
 """Copying the acting part of a Stable-Baselines3 model into an `Actor`."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,8 @@ def extract(model: Any, normalize: Any = None) -> Actor | None:
     if not normalize.norm_obs:
         return actor
     mean, deviation = normalize.obs_rms.mean, np.sqrt(normalize.obs_rms.var + normalize.epsilon)
-    return actor.scaled(Scaling(mean.copy(), deviation, np.full_like(mean, normalize.clip_obs)))
+    scaling = Scaling(mean.copy(), deviation, np.full_like(mean, normalize.clip_obs))
+    return dataclasses.replace(actor, scaling=scaling)
 
 
 def _is_stock(definition: Any) -> bool:
@@ -45,7 +47,6 @@ def _extract(model: Any) -> Actor | None:
     cells, log_std = (), None
     if kind in ("ActorCriticPolicy", "RecurrentActorCriticPolicy"):
         modules = [*policy.mlp_extractor.policy_net, policy.action_net]
-        log_std = Layer(0 * _array(policy.action_net.weight.T), _array(policy.log_std))
         if kind != "ActorCriticPolicy":
             cells = _cells(policy.lstm_actor)
     elif kind in ("SACPolicy", "TQCPolicy"):
@@ -54,15 +55,14 @@ def _extract(model: Any) -> Actor | None:
         modules = list(net.mu)[:-1]  # the last one squashes
     else:
         return None
-    layers = [_linear(each) for each in modules[::2]]
-    for i, activation in enumerate(map(repr, modules[1::2])):
-        if activation not in ACTIVATIONS:
-            return None
-        layers[i] = layers[i]._replace(activation=activation)
-    if cells is None:
+    linear, activations = modules[::2], [*map(repr, modules[1::2]), "Identity()"]
+    plain = all(type(each).__name__ == "Linear" and each.bias is not None for each in linear)
+    if cells is None or not plain or not ACTIVATIONS.keys() >= set(activations):
         return None
-    name = type(model).__name__
-    return Actor(name, *both, None, cells, tuple(layers), log_std, policy.squash_output)
+    layers = tuple(map(_linear, linear, activations))
+    if gaussian := kind.endswith("ActorCriticPolicy"):
+        log_std = Layer(0 * layers[-1].weights, _array(policy.log_std))
+    return Actor(type(model).__name__, *both, None, cells, layers, log_std, not gaussian)
 
 
 def _cells(lstm: Any) -> Any:
@@ -74,8 +74,8 @@ def _cells(lstm: Any) -> Any:
     )
 
 
-def _linear(module: Any) -> Layer:
-    return Layer(_array(module.weight.T), _array(module.bias))
+def _linear(module: Any, activation: str = "Identity()") -> Layer:
+    return Layer(_array(module.weight.T), _array(module.bias), activation)
 
 
 def _array(tensor: Any) -> Any:

@@ -26,7 +26,7 @@ class View:
     def dim(self) -> int:
         return self.setup.problem.domains[self.seat].size
 
-    @property
+    @functools.cached_property
     def action_size(self) -> int:
         return self.dim * self.setup.queries
 
@@ -34,11 +34,11 @@ class View:
     def signal_size(self) -> int:
         return self.setup.points or self.dim
 
-    @property
+    @functools.cached_property
     def observation_size(self) -> int:
         return (self.setup.history + 1) * (self.signal_size + self.action_size) + FLAGS
 
-    @property
+    @functools.cached_property
     def dtype(self) -> Any:
         return np.float32 if self.kind == "rl" else np.float64
 
@@ -72,7 +72,10 @@ class View:
 
     def check_action(self, action: Any, leading: tuple[int, ...] = ()) -> Any:
         """An action, or a batch of them, as a flat array of numbers. Else an error."""
-        name, wanted = self.setup.problem.seats[self.seat], (*leading, self.action_size)
+        wanted = (*leading, self.action_size)
+        if type(action) is np.ndarray and action.shape == wanted and action.dtype.kind == "f":
+            return action
+        name = self.setup.problem.seats[self.seat]
         try:
             array = np.asarray(action)
         except ValueError:

@@ -64,16 +64,25 @@ def make_model(algorithm: str, venv: Any, seed: int, given: dict[str, Any]) -> A
     require(package, "rl")
     cls, ours = pkgutil.resolve_name(f"{package}:{algorithm}"), SETTINGS[algorithm]
     known = [name for name in inspect.signature(cls).parameters if name[0] != "_" and name != "env"]
-    for name in given:
+    for name, value in given.items():
         checks.choice(f"setting of {algorithm}:", name, known)
+        if name in ("gamma", "gae_lambda", "tau"):
+            checks.number(name, value, 0, 1)
+        elif name in ("n_steps", "batch_size", "n_epochs", "buffer_size"):
+            checks.integer(name, value, 1)
+        elif name == "learning_rate" and not callable(value):
+            checks.number(name, value, 0)
     policy = "MlpLstmPolicy" if recurrent else "MlpPolicy"
     settings = {"policy": policy, "device": "cpu", **ours, **given}
     settings["policy_kwargs"] = ours["policy_kwargs"] | (given.get("policy_kwargs") or {})
     if "n_epochs" in ours and "batch_size" not in given:  # whole minibatches
-        rollout = checks.integer("n_steps", settings["n_steps"], 2) * venv.num_envs
+        rollout = settings["n_steps"] * venv.num_envs
         sizes = [size for size in range(32, 2 * ours["batch_size"]) if rollout % size == 0]
         settings["batch_size"] = min(sizes or [rollout], key=lambda n: abs(n - ours["batch_size"]))
     if algorithm == "TD3" and "action_noise" not in given:
         none = np.zeros(venv.action_space.shape)
         settings["action_noise"] = NormalActionNoise(none, none + EXPLORATION)
-    return cls(env=venv, seed=seed, **settings)
+    try:
+        return cls(env=venv, seed=seed, **settings)
+    except AssertionError as error:  # how Stable-Baselines3 refuses its arguments
+        raise ValueError(f"{algorithm} refuses this env or these settings: {error}") from error

@@ -51,7 +51,8 @@ def self_play(
             others' present policies. "pool": likewise, but against the others' past snapshots,
             drawn per episode and copy.
         steps: for each policy.
-        snapshots: how many a pool holds in the end. They are evenly spaced from the start.
+        snapshots: how many a pool holds in the end, evenly spaced from the start, and at most
+            one per turn.
         log_dir: a folder for `progress.csv`; with several policies, for a folder per seat.
         save: a file for a shared policy, or else a folder for `player_0.zip` and so on.
 
@@ -61,6 +62,8 @@ def self_play(
     seed, snapshots = checks.integer("seed", seed), checks.integer("snapshots", snapshots, 1, 1000)
     problem, shared = suite_env(env).setup.problem, checks.choice("mode", mode, MODES) == "shared"
     seats = ["all"] if shared else problem.seats
+    if not shared and save is not None and Path(save).suffix == ".zip":
+        raise ValueError(f"each seat gets a file of its own, so name a folder in place of {save}")
     with contextlib.ExitStack() as stack:
         stack.enter_context(isolated(threads))
         advance = stack.enter_context(progress_bar(algorithm, steps * len(seats), progress))
@@ -111,7 +114,7 @@ def _take_turns(
         _face(trainees, present)
     past: list[dict[str, TrainedPolicy]] = []
     while (done := min(each.model.num_timesteps for each in trainees.values())) < steps:
-        if done * snapshots > len(past) * steps or (snapshots and not past):
+        if snapshots and done * snapshots >= len(past) * steps:
             past.append({seat: policy.frozen() for seat, policy in present.items()})
             _face(trainees, {seat: Pool([each[seat] for each in past]) for seat in trainees})
         for trainee in trainees.values():

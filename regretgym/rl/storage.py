@@ -9,7 +9,6 @@ import io
 import json
 import os
 import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -111,7 +110,7 @@ class TrainedPolicy(Policy):
         return super().view(own, seat)
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write it to `path`, with ".zip" added if that has no suffix, and return the file."""
+        """Write it to `path`, with ".zip" added if it lacks that, and return the file."""
         path, actor, packed = policy_path(path), self.frozen().model, io.BytesIO()
         if hasattr(self.model, "save"):
             self.model.save(packed)
@@ -154,30 +153,24 @@ def policy_path(path: str | os.PathLike[str]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):
         raise PermissionError(f"cannot write in {path.parent}: choose another folder")
-    return path if path.suffix else path.with_suffix(".zip")
+    return _zipped(path)
 
 
 def load_policy(path: str | os.PathLike[str]) -> TrainedPolicy:
     """A policy from a file of `TrainedPolicy.save`. This runs no code from the file."""
     path = Path(path)
-    if not path.is_file() and path.name and not path.suffix:
-        path = path.with_suffix(".zip")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            return _read(archive, path)
-    except IncompatibleError:
-        raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        MemoryError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ) as error:
-        raise ValueError(f"{path} is damaged, or is not a saved policy: {error}") from None
+    with (path if path.is_file() else _zipped(path)).open("rb") as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                return _read(archive, path)
+        except IncompatibleError:
+            raise
+        except Exception as error:  # zipfile, JSON and NumPy each fail in many ways
+            raise ValueError(f"{path} is damaged, or is not a saved policy: {error}") from None
+
+
+def _zipped(path: Path) -> Path:
+    return path if path.suffix.lower() == ".zip" else Path(f"{path}.zip")
 
 
 def _read(archive: zipfile.ZipFile, path: Path) -> TrainedPolicy:
@@ -198,8 +191,8 @@ def _read(archive: zipfile.ZipFile, path: Path) -> TrainedPolicy:
         )
 
     def array(name: str) -> Any:
-        with archive.open(f"regretgym/{name}.npy") as member:
-            return np.lib.format.read_array(member, allow_pickle=False)
+        content = archive.read(f"regretgym/{name}.npy")  # whole, so that its checksum is checked
+        return np.lib.format.read_array(io.BytesIO(content), allow_pickle=False)
 
     def layers(name: str) -> tuple[Layer, ...]:
         stacked = [array(f"{name}.{i}").astype(np.float32) for i in range(len(card[name]))]

@@ -33,6 +33,7 @@ from regretgym.rl.vec_env import SeatVecEnv
 from regretgym.runs.progress import progress_bar
 
 ROWS = 32  # the default number of rows that a model learns from at once
+MAX_REWARD = 1e15  # squares of larger ones overflow in float32 sums
 FIRST_SEED = 2**32  # training plays seeds from here on, so all below it are held out
 
 
@@ -145,7 +146,12 @@ class Trainee:
         """Go on until the model has had `steps` in all."""
         model = self.model
 
-        def count(*_: Any) -> bool:
+        def count(step: dict[str, Any], _: Any) -> bool:
+            if not np.abs(step["rewards"]).max() < MAX_REWARD:
+                raise ValueError(
+                    f"a reward reached {np.abs(step['rewards']).max():.3g}, which no network can "
+                    "learn from. If an opponent diverges, lower its rate or bound the action sets"
+                )
             advance(model.n_envs)
             return True
 

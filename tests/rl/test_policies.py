@@ -97,7 +97,7 @@ def test_draws_depend_on_the_runs_seed_alone(name):
     torch.manual_seed(1)
     alone = rg.play(TASK, policy, [seeds - 1]).actions["system"]
     np.testing.assert_allclose(alone[0], together[-1], atol=1e-5)
-    assert np.ptp(together[:, 0], axis=0).all()
+    assert not np.allclose(alone, rg.play(TASK, policy.model, [seeds - 1]).actions["system"])
 
 
 @pytest.mark.parametrize("name", ["PPO", "SAC"])

@@ -136,7 +136,10 @@ def test_the_hand_written_baseline_plays_our_episode():
     [
         (lambda: rg.train(SHORT, "DQN"), "unknown algorithm"),
         (lambda: rg.train(SHORT, gama=0.9), "Did you mean 'gamma'"),
+        (lambda: rg.train(SHORT, gamma=9), "gamma must be"),
+        (lambda: rg.train(SHORT, batch_size=1), "PPO refuses"),
         (lambda: rg.train(SHORT, steps=-1), "steps"),
+        (lambda: rg.self_play(SHORT, "pool", save="p.zip"), "name a folder"),
         (lambda: rg.train(SHORT, seed=2**32), "seed"),
         (lambda: rg.train(SHORT, steps=10**9, save="."), "is a folder"),
         (lambda: rg.train(SHORT, steps=10**9, save="p", use_sde=True), "gSDE"),
@@ -150,6 +153,11 @@ def test_the_hand_written_baseline_plays_our_episode():
 def test_a_wrong_request_is_refused_before_training(attempt, cause):
     with pytest.raises((TypeError, ValueError, OSError), match=cause):
         attempt()
+
+
+def test_a_diverging_opponent_stops_training_clearly():
+    with pytest.raises(ValueError, match="opponent diverges"):
+        rg.train(rg.make("Bilinear-v0", bounds=None), opponents=learners.OGD(1e20))
 
 
 def test_a_task_with_several_active_agents_trains_all_seats():

@@ -111,7 +111,7 @@ def test_a_vector_route_plays_the_episodes_of_a_plain_loop(name, route):
                 for (seen, paid), (all_seen, infos, all_paid) in zip(steps, expected, strict=True):
                     if seat == "active":
                         active = [all_seen[each] for each in infos if infos[each]["active"]]
-                        view, reward = active[0] if active else 0, sum(all_paid.values())
+                        view, reward = active[0], sum(all_paid.values())
                     else:
                         view, reward = all_seen[own], all_paid[own]
                     np.testing.assert_array_equal(seen[row], view)
@@ -129,15 +129,6 @@ def test_an_observation_worked_by_hand():
     assert steps[0][0] == pytest.approx([0, 0, 0, 0, 0, 0, 0, 0, 2**-0.5, 1])
     assert steps[2][0] == pytest.approx([30 / 90, 1, -20 / 90, 0, 5 / 90, 0.5, 1, 1 / 2, 1 / 2, 1])
     assert [reward for _, reward in steps] == pytest.approx([0, 25 * 45 / 900, 50 * 20 / 900])
-
-
-def test_with_nobody_active_the_observation_is_blank():
-    env = rg.make("OnlineQuadratic-v0", agents=2, schedule=[[0], [-1], [1]])
-    single = rg.gym_env(env)
-    single.reset(seed=0)
-    seen, *_, info = single.step([0.5, 0.5])
-    assert not seen.any() and not info["active"]
-    assert single.step([np.nan, 0])[0][-1] == 1
 
 
 @pytest.mark.parametrize("points", [0, 1, 2])
@@ -198,8 +189,6 @@ def test_a_bad_action_leaves_everything_as_it_was(bad):
 
 def test_an_opponents_bad_action_does_not_move_the_others_on():
     vector = started([Counter(), Counter(fails=1)])
-    vector.seating.session._stations[2][0].driver.copies[1].fails = None
-    vector.seating.session._stations[2][0].driver.copies[1].calls = 0  # it is asked twice
     with pytest.raises(ValueError, match="player_2 in round 2"):
         vector.step(np.full((2, 1), 0.3))
     assert finish(vector, ROUNDS - 1) == finish(started(Counter()), ROUNDS - 1)
@@ -243,14 +232,13 @@ def test_a_wrong_seating_names_its_cause(attempt, cause):
 def test_an_episode_through_torchrl(name):
     from torchrl.envs.libs.pettingzoo import PettingZooWrapper
 
-    from regretgym.wrappers.numeric import NumericInfos
-
-    env, adapted = ENVS[name](), NumericInfos(ENVS[name]())
+    env, adapted = ENVS[name](), wrappers.NumericInfos(ENVS[name]())
     adapter = PettingZooWrapper(adapted)
     adapter.set_seed(3)
     rollout = adapter.rollout(100)
     assert rollout["next", "truncated"].ravel().tolist() == [False] * (ROUNDS - 1) + [True]
     env.reset(seed=3)
+    env.reset()  # as set_seed and then rollout do
     for step in rollout:
         actions = dict(zip(env.agents, step["player", "action"].numpy(), strict=True))
         paid = list(env.step(actions)[1].values())

@@ -15,7 +15,7 @@ from regretgym.cli.output import add_json, print_json, print_table
 from regretgym.core import checks
 from regretgym.runs.play import play
 
-_OWN = ("env", "algorithm", "steps", "seat", "opponents", "mode", "save", "callback")
+_OWN = ("env", "algorithm", "steps", "seat", "opponents", "mode", "save", "log_dir", "callback")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,13 +57,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from regretgym import rl
     from regretgym.engine.pools import Pool
+    from regretgym.rl.storage import policy_path
 
     env = make_env(args.env, args)
+    settings = dict(map(_setting, args.settings))
     checks.integer("--seeds", args.seeds, 1, checks.MAX_SEEDS)
     several = args.self_play in ("independent", "pool")
     out = args.out or _new_name(f"{env.unwrapped.setup.name}-{args.algorithm}".lower(), several)
     options = {"n_envs": args.n_envs, "seed": args.seed, "normalize": args.normalize}
-    options |= {"log_dir": args.log, "save": out} | dict(map(_setting, args.settings))
+    options |= {"log_dir": args.log, "save": out} | settings
     if args.self_play:
         if args.seat or args.against:
             raise ValueError("--self-play trains every seat, so it takes no --seat or --against")
@@ -76,7 +78,7 @@ def run(args: argparse.Namespace) -> None:
         )
         team = [agent or policy for agent in policy.model.get_env().unwrapped.seating.team]
     result = play(env, team, args.seeds)
-    saved = str(out if several or out.suffix else out.with_suffix(".zip"))
+    saved = str(out if several else policy_path(out))
     if args.json:
         print_json({"saved": saved, "metrics": result.summary(), "log": policy.log})
     else:
