@@ -52,10 +52,10 @@ class Desk(Record):
             k = 0
             while k < self.lanes:
                 count, seat = run_length(stage, slot, k), stage.who[slot, k]
-                if seat >= 0 and self.port_of[seat] >= 0:
-                    request = window(self.ports[self.port_of[seat]].request, k, count)
-                    if anywhere(total(request * 0) != 0):
-                        return seat
+                if seat >= 0:
+                    for i in range(self.port_of[seat], self.port_of[seat] + self.port_count[seat]):
+                        if anywhere(total(window(self.ports[i].request, k, count) * 0) != 0):
+                            return seat
                 k += count
         return -1
 

@@ -28,9 +28,6 @@ class Driver:
     def receive(self, lane: int, message: dict[str, Any]) -> None:
         """Take a message, if the agent is `mailed`."""
 
-    def receive_all(self, messages: dict[str, Any]) -> None:
-        """Take one round's messages, as `ports.message_columns` gives them."""
-
 
 class Outsider:
     """An agent that the engine asks for each action."""
@@ -76,7 +73,7 @@ class Custom(Outsider):
             rngs: Any = [_Generators(batch, seat.name)] if batched else batch.generators(seat.name)
             for each, rng in zip(copies, rngs, strict=True):
                 each.reset(dataclasses.replace(seat, start=seat.start.copy(), team=()), rng)
-        return _BatchedDriver(copies[0], view) if batched else _CustomDriver(copies, view)
+        return BatchedDriver(copies[0], view) if batched else _CustomDriver(copies, view)
 
     def __repr__(self) -> str:
         return type(self.agent).__name__
@@ -113,24 +110,10 @@ class _CustomDriver(Driver):
     def receive(self, lane: int, message: dict[str, Any]) -> None:
         self.copies[lane].receive(message)
 
-    def receive_all(self, messages: dict[str, Any]) -> None:
-        copies, seats = self.copies, self.view.setup.problem.seats
-        kind = "gradient" if "gradient" in messages else "values"
-        numbers = [messages[name].tolist() for name in ("runs", "round", "sender", "loss")]
-        rows = zip(*numbers, messages[kind], messages["action"], strict=False)
-        for run, sent, sender, loss, signal, action in rows:
-            copies[run].receive(
-                {
-                    "round": sent,
-                    "sender": seats[sender],
-                    "loss": loss,
-                    kind: signal,
-                    "action": action,
-                }
-            )
 
+class BatchedDriver(Driver):
+    """Takes a round's messages at once, as `ports.message_columns` gives them."""
 
-class _BatchedDriver(Driver):
     def __init__(self, agent: Any, view: View) -> None:
         self.agent, self.seats = agent, view.setup.problem.seats
 

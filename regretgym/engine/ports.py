@@ -31,6 +31,8 @@ from regretgym.problems.seats import Player
 from regretgym.problems.stage import Stage
 from regretgym.sets.base import Region
 
+Mail = list[tuple[int, int, dict[str, Any]]]  # lane, receiver, message
+
 _HUGE = 1e300  # an action is cut to this before it is projected, so that no sum overflows
 
 
@@ -153,7 +155,7 @@ def make_port(
     )
 
 
-def read_messages(heads: Any, bodies: Any, views: Any, seats: Any) -> list[tuple[int, int, Any]]:
+def read_messages(heads: Any, bodies: Any, views: Any, seats: Any) -> Mail:
     """Rows of the outbox as (lane, receiver, dict). `views[receiver]` is (dim, points)."""
     found = []
     for i, (k, receiver, sent, sender) in enumerate(heads.tolist()):

@@ -13,14 +13,12 @@ from regretgym.engine.desk import Desk, open_ports
 from regretgym.engine.drivers import Outsider
 from regretgym.engine.frames import Frames
 from regretgym.engine.pools import Plugged, Pool, pool_of
-from regretgym.engine.ports import Port, by_receiver, read_messages
+from regretgym.engine.ports import Mail, Port, read_messages
 from regretgym.engine.scores import Scores
 from regretgym.engine.setup import Setup
-from regretgym.engine.stations import Station
+from regretgym.engine.stations import Station, Stations
 from regretgym.engine.views import View
 from regretgym.problems.seats import Agent
-
-Mail = list[tuple[int, int, dict[str, Any]]]  # lane, receiver, message
 
 
 class Session:
@@ -47,7 +45,7 @@ class Session:
         self.truth = stage_problem(setup, batch, frames)
         self.stage = self.truth.oracle.stage
         self.views = {i: View(setup, i, setup.view) for i, each in enumerate(team) if each is None}
-        self._shapes = {i: (view.dim, setup.points) for i, view in self.views.items()}
+        self._shapes = [(domain.size, setup.points) for domain in setup.problem.domains]
         self._pools = {i: pool for i, each in enumerate(team) if (pool := pool_of(each))}
         self.ports: dict[int, Port] = {}  # of the seats that have one to themselves
         desk = self._open_ports()
@@ -97,21 +95,15 @@ class Session:
         if self.desk:
             self._observe()
         names, batch = self.setup.problem.seats, self.batch
-        self.drawn = {i: pool.draw(names[i], batch) for i, pool in self._pools.items()}
-        for i, drawn in self.drawn.items():
-            self.round.post.players[i].choice[:] = self._members[i][drawn]
-        self._stations: dict[int, list[Station]] = {}
+        drawn = {i: pool.draw(names[i], batch) for i, pool in self._pools.items()}
+        for i, members in self._members.items():
+            self.round.post.players[i].choice[:] = members[drawn[i]]
+        stations = []
         for (i, m), details in self._outsiders.items():
-            lanes = (
-                np.flatnonzero(self.drawn[i] == m) if i in self.drawn else np.arange(batch.lanes)
-            )
+            lanes = np.flatnonzero(drawn[i] == m) if i in drawn else np.arange(batch.lanes)
             if len(lanes):
-                self._stations.setdefault(i, []).append(Station(*details, batch, lanes))
-        self._always = {
-            i
-            for i, stations in self._stations.items()
-            if not self.setup.problem.shared or any(each.driver.every_round for each in stations)
-        }
+                stations.append(Station(*details, batch, lanes))
+        self._stations: Any = Stations(stations) if stations else None
 
     def restarted(self, setup: Setup, batch: Batch, team: Any = None) -> "Session":
         """A session for another episode, by default with the same team: this one, if it can."""
@@ -154,8 +146,10 @@ class Session:
         """Play rounds in which the caller has no seat."""
         self._require(rounds)
         if self.desk:
-            for _ in range(rounds):
-                self.step()
+            with np.errstate(all="ignore"):
+                for _ in range(rounds):
+                    self.ask_drivers()
+                    self.conclude(self._step())
         else:
             self.round.run(rounds)
             self.played += rounds
@@ -164,9 +158,11 @@ class Session:
         """Play one round, and return the messages for the caller's seats."""
         if self.played >= self.setup.horizon:
             self._require(1)
-        if self._stations:
+        if not self._stations:
+            return self.conclude(self._step())
+        with np.errstate(all="ignore"):  # a run that diverges is reported as such
             self.ask_drivers()
-        return self.conclude(self._step())
+            return self.conclude(self._step())
 
     def conclude(self, count: int) -> Mail:
         """Finish a step, given what `Desk.step` or `Desk.finish` returned."""
@@ -175,32 +171,25 @@ class Session:
         self.played += 1
         if not count:
             return []
-        outbox, names = self.desk.outbox, self.setup.problem.seats
+        outbox, stations = self.desk.outbox, self._stations
         heads, bodies = outbox.heads[:count], outbox.bodies[:count].copy()
+        if stations and stations.batched:
+            stations.deliver_batches(heads, bodies)
+            if not (self._mailed or stations.readers):
+                return []
+        mail = read_messages(heads, bodies, self._shapes, self.setup.problem.seats)
         if not self._outsiders:
-            return read_messages(heads, bodies, self._shapes, names)
-        mail = []
-        with np.errstate(all="ignore"):
-            for seat, own_heads, own_bodies in by_receiver(heads, bodies):
-                if seat in self.views:
-                    mail += read_messages(own_heads, own_bodies, self._shapes, names)
-                for station in self._stations.get(seat, ()):
-                    if station.agent.mailed:
-                        station.deliver(own_heads, own_bodies)
-        return mail
+            return mail
+        if stations:
+            stations.deliver(mail)
+        return [each for each in mail if each[1] in self.views] if self._mailed else []
 
     def ask_drivers(self) -> None:
-        """Fetch the actions of the active agents that stay in Python."""
-        if self.views and (seat := self._fault()) >= 0:
-            self._refuse(seat)  # before any agent has moved on
-        seats = self._always
-        if len(seats) < len(self._stations):
-            seats = seats | (self._stations.keys() & self.stage.who.ravel().tolist())
-        with np.errstate(all="ignore"):  # a run that diverges is reported as such
-            for seat in sorted(seats):
-                for station in self._stations[seat]:
-                    if not station.ask(self.played + 1):
-                        self._refuse(seat)
+        """Fetch the actions of the active agents that stay in Python, once in each round."""
+        if stations := self._stations:
+            stations.ask(self.played + 1, self.stage.who)
+            if self._fault() >= 0 and (faulty := [s for s in stations.all if not s.mend()]):
+                self._refuse(faulty[0].seat.index)
 
     def _require(self, rounds: int) -> None:
         if not 0 <= rounds <= self.setup.horizon - self.played:

@@ -1,15 +1,18 @@
-"""An agent that stays in Python, at its port for one episode."""
+"""The agents that stay in Python, at their ports for one episode."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regretgym.core.random import Batch
-from regretgym.engine.drivers import Outsider
-from regretgym.engine.ports import Port, message_columns
+from regretgym.engine.drivers import BatchedDriver, Outsider
+from regretgym.engine.ports import Mail, Port, by_receiver, message_columns
 from regretgym.engine.views import View
 from regretgym.problems.seats import Seat
+
+_ALL: Any = slice(None)
 
 
 class Station:
@@ -30,36 +33,86 @@ class Station:
         self.run_of[lanes] = self.runs
         if not self.whole:
             batch = Batch([batch.seeds[k] for k in lanes], batch.episode)
-        self.driver = agent.driver(seat, view, batch)
+        self.driver: Any = agent.driver(seat, view, batch)
+        # Whether, in a round in which it is asked, some of its runs may not be active.
+        self.partial = not (port.stage.lockstep or port.lanes == 1 or self.driver.every_round)
         self.answered = 0  # the last round that it has given its actions for
 
-    def ask(self, now: int) -> bool:
-        """Write its actions for this round, and say whether they are finite."""
+    def ask(self, now: int) -> None:
+        """Write its actions for this round."""
         if self.answered == now:  # another seat's action was refused after it had moved on
-            return True
+            return
         port, runs, lanes = self.port, self.runs, self.lanes
-        if self.seat.shared and not self.driver.every_round:
-            runs = (port.stage.who[:, lanes] == self.seat.index).any(axis=0).nonzero()[0]
+        if self.partial:
+            runs = self.active().nonzero()[0]
             if not len(runs):
-                return True
+                return
             lanes = lanes[runs]
-        rows: Any = slice(None) if len(runs) == port.lanes else lanes
+        rows = _ALL if len(runs) == port.lanes else lanes
         observations = port.observation.T[rows] if self.agent.observes else None
-        actions = self.view.check_action(self.driver.act(observations, runs), runs.shape)
-        if not np.isfinite(actions).all():  # which is expected of a run that has diverged
-            intact = np.isfinite(port.stage.recent.T[rows]).all(axis=1, keepdims=True)
-            actions = np.where(intact, actions, 0)
-            if not np.isfinite(actions).all():
-                return False
-        port.request.T[rows] = actions
+        actions = self.driver.act(observations, runs)
+        port.request.T[rows] = self.view.check_action(actions, runs.shape)
         self.answered = now
+
+    def active(self) -> NDArray[np.bool_]:
+        """Whether it plays the coming round, by run."""
+        who = self.port.stage.who
+        return ((who if self.whole else who[:, self.lanes]) == self.seat.index).any(axis=0)
+
+    def mend(self) -> bool:
+        """Zero its actions that are not finite. True if all were in runs that have diverged."""
+        port, lanes = self.port, self.lanes
+        bad = ~np.isfinite(port.request[:, lanes]).all(axis=0)
+        port.request[:, lanes[bad]] = 0
+        if (bad & self.active() & np.isfinite(port.stage.recent[:, lanes]).all(axis=0)).any():
+            self.answered = 0
+            return False
         return True
 
     def deliver(self, heads: NDArray[np.int64], bodies: NDArray[np.float64]) -> None:
-        """Hand over its share of these rows of the outbox, which all go to its seat."""
+        """Hand a batched agent its share of these rows of the outbox, which all go to its seat."""
         if not self.whole:
             own = self.run_of[heads[:, 0]] >= 0
             heads, bodies = heads[own], bodies[own]
             heads[:, 0] = self.run_of[heads[:, 0]]
         if len(heads):
             self.driver.receive_all(message_columns(heads, bodies, self.seat.dim, self.seat.points))
+
+
+class Stations:
+    """All the stations of an episode."""
+
+    def __init__(self, stations: Sequence[Station]) -> None:
+        self.all = stations
+        self.by_seat: dict[int, list[Station]] = {}
+        self.batched: dict[int, list[Station]] = {}  # those that take their mail in arrays
+        self.readers: dict[int, list[Any]] = {}  # the others: by seat and lane, a driver and run
+        for each in stations:
+            seat = each.seat.index
+            self.by_seat.setdefault(seat, []).append(each)
+            if each.agent.mailed and isinstance(each.driver, BatchedDriver):
+                self.batched.setdefault(seat, []).append(each)
+            elif each.agent.mailed:
+                readers = self.readers.setdefault(seat, [None] * each.port.lanes)
+                for run, lane in enumerate(each.lanes.tolist()):
+                    readers[lane] = (each.driver, run)
+        self.always = [each for each in stations if each.driver.every_round or not each.seat.shared]
+
+    def ask(self, now: int, who: NDArray[np.int64]) -> None:
+        for each in self.always:
+            each.ask(now)
+        if len(self.always) < len(self.all):
+            for seat in sorted(self.by_seat.keys() & who.ravel().tolist()):
+                for each in self.by_seat[seat]:
+                    each.ask(now)
+
+    def deliver_batches(self, heads: NDArray[np.int64], bodies: NDArray[np.float64]) -> None:
+        for seat, own_heads, own_bodies in by_receiver(heads, bodies):
+            for each in self.batched.get(seat, ()):
+                each.deliver(own_heads, own_bodies)
+
+    def deliver(self, mail: Mail) -> None:
+        readers = self.readers
+        for lane, seat, message in mail:
+            if seat in readers and (reader := readers[seat][lane]):
+                reader[0].receive(reader[1], message)

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from regretgym import learners
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
-from regretgym.engine.session import Mail, Session
+from regretgym.engine.ports import Mail
+from regretgym.engine.session import Session
 from regretgym.engine.teams import as_team
 from regretgym.engine.views import View
 from regretgym.envs.episodes import next_batch
@@ -24,7 +25,8 @@ class Seating:
     Args:
         env: a suite env, with any of the suite's wrappers.
         seat: a seat's name; "all", for one row per seat; or in an online task "active", for
-            whoever plays next. The default is "player_0" in a game and "active" in a task.
+            whoever plays next. The default is "active" where one agent plays at a time, and
+            else "player_0".
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
             OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
         feedback: whether infos hold the messages.
@@ -48,7 +50,7 @@ class Seating:
             )
         problem, names = setup.problem, setup.problem.seats
         groups = ("all", "active") if problem.shared else ("all",)
-        default = "active" if problem.shared else "player_0"
+        default = "active" if problem.shared and problem.slots == 1 else "player_0"
         seat = checks.choice("seat", default if seat is None else seat, (*groups, *names))
         self.setup, self.feedback, self.solver = setup, feedback, solver
         self.seat, self.follow = seat, seat == "active"

@@ -57,7 +57,7 @@ def gym_env(env: Any, seat: str | None = None, opponents: Any = None) -> SeatEnv
     Args:
         env: from `rg.make`, with any of the suite's wrappers.
         seat: its name or, in an online task, "active" for whoever plays next. The default is
-            "player_0" in a game and "active" in a task.
+            "active" where one agent plays at a time, and else "player_0".
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
             OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
     """

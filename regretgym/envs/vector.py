@@ -73,8 +73,8 @@ def vector_env(
     Args:
         env: from `rg.make`, with any of the suite's wrappers.
         seat: a seat's name; "all", for n_envs × seats rows, env by env; or in an online task
-            "active", for whoever plays next. The default is "player_0" in a game and "active"
-            in a task.
+            "active", for whoever plays next. The default is "active" where one agent plays at
+            a time, and else "player_0".
         opponents: one agent for the other seats, a list, or a dict by seat. The default is
             OptDA in a game, DA in a task, and OnePoint or TwoPoint under bandit feedback.
         feedback: whether infos hold the messages.

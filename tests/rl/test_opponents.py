@@ -100,6 +100,24 @@ def test_a_pool_of_bandit_learners(points):
         np.testing.assert_array_equal(together[seed], alone[0])
 
 
+class Exploding:
+    def reset(self, seat, rng):
+        self.x = np.ones(1)
+
+    def act(self):
+        return self.x
+
+    def receive(self, message):
+        self.x = self.x - 1e100 * message["gradient"]
+
+
+def test_a_member_that_diverges_leaves_the_other_runs_alone():
+    env, pool = rg.make("Bilinear-v0", bounds=None), rg.Pool([Shaky(), Exploding(), "OG"])
+    result = rg.play(env, [pool, learners.OGD(0.1)], 12)
+    exploding = [repr(agent) == "Exploding" for agent in pool.drawn("player_0", range(12))]
+    assert result.diverged.tolist() == exploding and 0 < sum(exploding) < 12
+
+
 def test_a_pool_of_compiled_agents_stays_compiled():
     assert not isinstance(as_agent(rg.Pool(["OG", rg.Pool(["Sign", "OptDA"])])), Outsider)
     assert isinstance(as_agent(rg.Pool(["OG", rg.Pool(["Sign", Shaky()])])), Outsider)
