@@ -43,8 +43,10 @@ def log_axes(axes: Any, values: Any) -> None:
     size = np.abs(finite).max(initial=0)
     if size and finite.min() >= -1e-12 * size:
         axes.set_yscale("log", nonpositive="clip")
-        if finite[finite > 0].min() < 1e-18 * size:  # what lies lower is rounding, or as good as 0
-            axes.set_ylim(1e-18 * size, 5 * size)
+        first = np.asarray(values)[..., 0]
+        floor = 1e-18 * first[np.isfinite(first)].max(initial=0)  # lower is as good as 0
+        if finite[finite > 0].min() < floor:
+            axes.set_ylim(floor, 5 * size)
     elif size:
         axes.set_yscale("symlog", linthresh=10 ** np.floor(np.log10(size) - 2))
 

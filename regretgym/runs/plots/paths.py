@@ -16,6 +16,7 @@ from regretgym.sets import Simplex
 
 _CORNERS = np.array([[0.0, 0.0], [1.0, 0.0], [0.5, 0.75**0.5]])
 _GRID = 31
+_LEGEND = {"loc": "upper center", "fontsize": "small", "frameon": False}  # below, clear of paths
 
 
 def phase_portrait(
@@ -81,7 +82,7 @@ def phase_portrait(
     if sum(domain.size - isinstance(domain, Simplex) for domain in game.domains) > 2:
         axes.set_title("The field is a slice, at fixed other coordinates", fontsize="small")
     if 0 < len(labelled) <= MOST_LABELS:
-        axes.legend(fontsize="small")
+        axes.legend(bbox_to_anchor=(0.5, -0.15), **_LEGEND)
     return axes.figure
 
 
@@ -98,7 +99,7 @@ def _limits(game: Game, shown: list[int], visited: Array) -> Array:
 def _draw_field(
     axes: Any, game: Game, seats: list[int], shown: list[int], through: Array, limits: Array
 ) -> None:
-    grid = np.meshgrid(*(np.linspace(*limit, _GRID) for limit in limits))
+    grid = np.meshgrid(*(np.linspace(low, high, _GRID) for low, high in limits))
     joint = np.tile(through, (_GRID, _GRID, 1))
     joint[..., shown] = np.stack(grid, axis=-1)
     mixes = [seat for seat in set(seats) if isinstance(game.domains[seat], Simplex)]
@@ -113,7 +114,7 @@ def _draw_field(
     for seat in mixes:  # only differences between strategies move a mix
         field[..., game.own(seat)] -= field[..., game.own(seat)].mean(axis=-1, keepdims=True)
     field = np.ma.masked_invalid(np.where(outside[..., None], np.nan, field[..., shown]))
-    if size := np.abs(field).filled(0).max():
+    if size := np.ma.filled(abs(field), 0).max():
         style = {"color": "0.78", "linewidth": 0.7, "arrowsize": 0.8, "density": 0.9, "zorder": 0}
         axes.streamplot(*grid, field[..., 0] / size, field[..., 1] / size, **style)
 
@@ -162,11 +163,11 @@ def simplex(
     for corner, name, shift in zip(_CORNERS, labels, (-11, -11, 5), strict=True):
         axes.annotate(plain(str(name)), corner, (0, shift), textcoords="offset points", ha="center")
     for i, path in enumerate(paths):
-        _draw_paths(axes, *path, f"C{i}")
+        _draw_paths(axes, *path, f"C{i}", "--" if i % 2 else "-")  # twins lie on one another
     axes.set(aspect="equal", xlim=(-0.08, 1.08), ylim=(-0.08, 0.94))
     axes.set_axis_off()
     if len(paths) <= MOST_LABELS:
-        axes.legend(fontsize="small", loc="upper center", bbox_to_anchor=(0.5, 0), frameon=False)
+        axes.legend(bbox_to_anchor=(0.5, 0), **_LEGEND)
     return axes.figure
 
 
@@ -183,12 +184,14 @@ def _labelled(results: Any) -> Iterator[tuple[str, Any]]:
     return zip(map(str, labels), listed, strict=True)
 
 
-def _draw_paths(axes: Any, rounds: Any, paths: Array, label: str, colour: str) -> None:
+def _draw_paths(
+    axes: Any, rounds: Any, paths: Array, label: str, colour: str, line: str = "-"
+) -> None:
     gaps = np.flatnonzero(np.diff(rounds) > 1) + 1
     for run, path in enumerate(np.where(np.abs(paths) < checks.MAX_MAGNITUDE, paths, np.nan)):
         style = {"color": colour, "alpha": max(len(paths) ** -0.5, 0.2)}
         joined = np.insert(path, gaps, np.nan, axis=0).T
-        axes.plot(*joined, linewidth=1.1, label=None if run else plain(label), **style)
+        axes.plot(*joined, line, linewidth=1.1, label=None if run else plain(label), **style)
         axes.plot(*path[gaps].T, ".", markersize=2.5, **style)
         axes.plot(*path[0], "o", markerfacecolor="white", zorder=3, **style)
         axes.plot(*path[-1], "o", zorder=4, **style)
