@@ -107,7 +107,7 @@ def _check_seat(game: Game, seat: int, x: Array, y: Array) -> None:
         complaint = f"the gradient of {name} gives the slope {{:.6g}}, but its loss has {{:.6g}}"
         _demand(agrees, middle, complaint, slope, differences[1e-5])
     if game.convex:
-        modulus = getattr(game, "strong_convexity", None) or 0.0
+        modulus = getattr(game, "strong_convexity", 0.0)
         declared = f"strong_convexity={modulus:g}" if modulus else "convex"
         for share in (-0.5, -0.01, 0.01, 0.5):
             excess = loss(share) - value - share * slope - modulus / 2 * _norm(share * chord) ** 2
@@ -188,7 +188,8 @@ def check_learner(agent: Any, env: Any = None) -> None:
         seated = as_agent(agent)
     except TypeError as error:
         raise ContractError(str(error)) from None
-    forms, own = [seated], getattr(seated, "agent", None)
+    forms: list[Any] = [seated]
+    own = getattr(seated, "agent", None)
     if hasattr(own, "act") and not getattr(own, "batched", False):
         forms = [_Watched(copy.deepcopy(own))] + [seated] * (not isinstance(seated, Custom))
     refusals = []

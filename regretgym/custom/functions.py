@@ -108,8 +108,11 @@ class Differentiated(Functions):
                 rows = zip(*(map(torch.clone, each) for each in actions), strict=True)
                 values = torch.stack([loss(*row) for row in rows])
             if not values.requires_grad:
-                return values.double().numpy(), np.zeros(own.shape)
-            (gradient,) = torch.autograd.grad(values.sum(), own, materialize_grads=True)
+                raise ValueError(
+                    f"as torch sees it, the loss of player_{seat} does not depend on its own "
+                    "action. Avoid float(), item() and NumPy in it, or pass gradients=[...]"
+                )
+            (gradient,) = torch.autograd.grad(values.sum(), own)
         return values.detach().double().numpy(), gradient.numpy()
 
 

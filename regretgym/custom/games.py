@@ -15,7 +15,7 @@ from regretgym.custom.minimizing import minimize
 from regretgym.envs import make
 from regretgym.envs.parallel import SuiteEnv
 from regretgym.games.base import Game
-from regretgym.problems.problem import Array, Tally, check_seats, dot, typical
+from regretgym.problems.problem import Array, Tally, check_seats, typical
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.sets import Ball, Set
 
@@ -31,7 +31,7 @@ class CustomGame(Game):
 
     def __init__(self, functions: Functions, domains: tuple[Set, ...], **declared: Any) -> None:
         self.functions, self.domains = functions, domains
-        self.strong_convexity: float | None = None
+        self.strong_convexity = 0.0
         vars(self).update(declared)
         self.certified, self.in_python = self.convex, not isinstance(functions, Jitted)
         self.history = int(self.offsets[-1]) * self.convex
@@ -97,17 +97,19 @@ class CustomGame(Game):
             return minimize(objectives, domain, domain.project(start), tolerance)
         # With strong convexity μ, the minimiser lies within ‖g‖/μ of any point.
         slope = objectives(np.arange(len(start)), start)[1]
-        radius = 2 * np.sqrt(dot(slope, slope))[:, None] / self.strong_convexity
+        length = np.hypot.reduce(slope, axis=1, initial=0, keepdims=True)
+        radius = 2 * length / self.strong_convexity
 
         def in_ball(which: Any, points: Array) -> tuple[Array, Array]:
             value, gradient = objectives(which, start[which] + radius[which] * points)
             return value, radius[which] * gradient
 
-        tolerance += TOLERANCE * dot(slope, slope) / self.strong_convexity
-        found, value = minimize(in_ball, Ball(1.0, start.shape[1]), 0 * start, tolerance)
+        wider = tolerance + TOLERANCE * (radius * length)[:, 0] / 2
+        found, value = minimize(in_ball, Ball(1.0, start.shape[1]), 0 * start, wider)
         return start + radius * found, value
 
     def _reply_to_each(self, seat: int, joint: Array) -> tuple[Array, Array]:
+        # Where a run has diverged, `joint` holds zeros, which may lie outside the sets.
         flat = self.project(joint).reshape(-1, joint.shape[-1])
         best, least = self._reply(seat, flat, np.arange(len(flat)), np.ones(len(flat), int))
         return best.reshape(*joint.shape[:-1], -1), least.reshape(joint.shape[:-1])
@@ -116,7 +118,7 @@ class CustomGame(Game):
         return self._reply_to_each(seat, joint)[0]
 
     def gain(self, seat: int, joint: Array, gradient: Array) -> Array:
-        now = self._of_seat(seat, joint.reshape(-1, joint.shape[-1]))[0]
+        now = self._of_seat(seat, self.project(joint).reshape(-1, joint.shape[-1]))[0]
         return now.reshape(joint.shape[:-1]) - self._reply_to_each(seat, joint)[1]
 
     def hindsight(self, account: int, tally: Tally) -> tuple[Array, Array]:

@@ -63,7 +63,7 @@ class _Objects(Player):
         runs = [copy.copy(each) for each in self.runs]
         for run, struct in zip(runs, self.structs, strict=True):
             for name, value in zip(self.names, _read(struct), strict=True):
-                if not isinstance(value, objects.Domain | objects.SeatTuple):
+                if not isinstance(getattr(run, name), Seat | Set):
                     setattr(run, name, value)
         return _seated, (runs, self.domain, self.pairs)
 

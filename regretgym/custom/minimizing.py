@@ -19,21 +19,25 @@ class _Bracket:
 
     def __init__(self, objectives: Objectives, domain: Set, start: Array, tolerance: Any) -> None:
         self.objectives, self.domain, self.tolerance = objectives, domain, tolerance
-        self.point = start.copy()
+        self.point, self.rounding = start.copy(), np.zeros(len(start))
         self.value, self.floor = np.full(len(start), np.inf), np.full(len(start), -np.inf)
 
     def probe(self, which: Any, x: Array) -> tuple[Array, Array]:
         value, gradient = self.objectives(which, x)
         better = value < self.value[which]
         self.point[which[better]], self.value[which[better]] = x[better], value[better]
-        self.raise_floor(which, value + dot(gradient, self.domain.best_linear(gradient) - x))
+        corner = self.domain.best_linear(gradient)
+        size = np.abs(value) + dot(np.abs(gradient), np.abs(x) + np.abs(corner))
+        self.rounding[which[better]] = 1e-14 * np.nan_to_num(size[better], posinf=0)
+        # A pole gives a steep tangent, whose floor is good only up to its own rounding.
+        self.raise_floor(which, value + dot(gradient, corner - x) - 1e-15 * size)
         return value, gradient
 
     def raise_floor(self, which: Any, floor: Array) -> None:
         self.floor[which] = np.fmax(self.floor[which], np.where(floor < np.inf, floor, np.nan))
 
     def unsettled(self) -> Any:
-        slack = self.tolerance + 1e-14 * np.abs(np.nan_to_num(self.value, posinf=0))
+        slack = self.tolerance + self.rounding
         if (self.floor - self.value > 1000 * slack).any():
             raise ValueError(
                 "a loss lies below one of its tangents: it is not convex, or its gradient is "
@@ -65,7 +69,7 @@ def _spectral_gradient(bracket: _Bracket, steps: int) -> None:
     domain, x = bracket.domain, bracket.point.copy()
     value, gradient = bracket.probe(np.arange(len(x)), x)
     width = domain.reach(domain.middle)
-    rate = 0.1 * width / np.sqrt(dot(gradient, gradient))
+    rate = 0.1 * width / np.abs(gradient).max(axis=1)
     recent, share = np.repeat(value[:, None], 10, axis=1), np.ones(len(x))
     for _ in range(steps):
         if not len(at := bracket.unsettled()):
@@ -78,7 +82,7 @@ def _spectral_gradient(bracket: _Bracket, steps: int) -> None:
         at, move, after, slope = at[good], move[good], after[good], slope[good]
         bend = dot(move, slope - gradient[at])
         rate[at] = np.where(bend > 0, dot(move, move) / bend, 10 * rate[at])
-        rate[at] = np.minimum(rate[at], 1e12 * width / np.sqrt(dot(slope, slope)))
+        rate[at] = np.minimum(rate[at], 1e12 * width / np.abs(slope).max(axis=1))
         x[at], gradient[at] = x[at] + move, slope
         recent[at] = np.column_stack([recent[at, 1:], after])
 
@@ -102,7 +106,7 @@ def _ellipsoid(bracket: _Bracket, steps: int) -> None:
         if inside.any():
             value[inside], cut[inside] = bracket.probe(at[inside], nearest[inside])
         along = dot(shape[at].transpose(0, 2, 1), cut[:, None])
-        length = np.sqrt(dot(along, along))
+        length = np.hypot.reduce(along, axis=1, initial=0)
         bracket.raise_floor(at, value - length)
         along /= length[:, None]
         step = dot(shape[at], along[:, None])

@@ -22,14 +22,6 @@ from regretgym.problems.seats import Seat
 from regretgym.sets.base import Region, Set
 
 
-class Domain(NamedTuple):
-    region: int  # the address of a `Region` with one lane
-    size: int
-    bounded: bool
-    middle: Any
-    extent: Any
-
-
 class Mail(NamedTuple):
     record: Message  # a window of one lane
 
@@ -38,27 +30,34 @@ class PairMail(Mail):
     """A message about two query points."""
 
 
-_SHOWN = [f.name for f in dataclasses.fields(Seat) if f.repr] + ["dim"]
-SeatTuple = collections.namedtuple("SeatTuple", _SHOWN)  # type: ignore[misc]
+@functools.cache
+def _tuple_of(names: tuple[str, ...]) -> Any:
+    return collections.namedtuple("Settings", names)
 
 
 def lowered(value: Any, regions: list[Region]) -> Any:
     """An attribute in a form that Numba knows. `regions` keeps alive what it points to."""
-    if isinstance(value, Seat):
-        return SeatTuple(*(lowered(getattr(value, name), regions) for name in _SHOWN))
-    if isinstance(value, Set):
-        regions.append(value.region(1))
-        shape = lowered((value.middle, value.extent), regions)
-        return Domain(regions[-1].address, value.size, value.bounded, *shape)
+    if isinstance(value, Seat | Set):
+        names = [field.name for field in dataclasses.fields(value) if field.repr]
+        names += ["dim"] if isinstance(value, Seat) else ["size", "bounded", "middle", "extent"]
+        members = {name: lowered(getattr(value, name), regions) for name in names}
+        if isinstance(value, Set):
+            regions.append(value.region(1))
+            members["region_address"] = regions[-1].address
+        return _tuple_of(tuple(members))(**members)
     if isinstance(value, np.ndarray):
-        return np.require(value, requirements="CW")
-    if type(value) is tuple:
+        return np.require(value, requirements=["C", "W"])
+    if type(value) is tuple and all(isinstance(each, np.ndarray) for each in value):
         return tuple(lowered(each, regions) for each in value)
     return value
 
 
 def _is(kind: Any, cls: type) -> bool:
     return isinstance(kind, types.BaseNamedTuple) and issubclass(kind.instance_class, cls)
+
+
+def _is_set(kind: Any) -> bool:
+    return "region_address" in kind.fields
 
 
 @intrinsic
@@ -85,20 +84,20 @@ def _apply(domain: Any, point: Any, linear: bool) -> Any:
         raise ValueError("a point needs one entry for each coordinate of the action set")
     out = point.astype(np.float64)
     if linear:
-        _region_at(domain.region).minimize(_as_lane(out))
+        _region_at(domain.region_address).minimize(_as_lane(out))
     else:
-        _region_at(domain.region).project(_as_lane(out))
+        _region_at(domain.region_address).project(_as_lane(out))
     return out
 
 
 @overload_method(types.BaseNamedTuple, "project", strict=False)
 def _project(domain: Any, point: Any) -> Any:
-    return (lambda domain, point: _apply(domain, point, False)) if _is(domain, Domain) else None
+    return (lambda domain, point: _apply(domain, point, False)) if _is_set(domain) else None
 
 
 @overload_method(types.BaseNamedTuple, "best_linear", strict=False)
 def _best_linear(domain: Any, point: Any) -> Any:
-    return (lambda domain, point: _apply(domain, point, True)) if _is(domain, Domain) else None
+    return (lambda domain, point: _apply(domain, point, True)) if _is_set(domain) else None
 
 
 @numba.njit
@@ -145,7 +144,7 @@ def struct_of(cls: type) -> tuple[type, list[Any]]:
             continue
         if isinstance(member, property):
             methods.append(guarded(member.fget))  # type: ignore[arg-type]
-            overload_attribute(struct, name, strict=False)(_forwarding(methods[-1]))
+            overload_attribute(struct, name)(_reading(methods[-1]))
         elif inspect.isfunction(member):
             methods.append(guarded(member))
             overload_method(struct, name, strict=False)(_forwarding(methods[-1]))
@@ -154,6 +153,10 @@ def struct_of(cls: type) -> tuple[type, list[Any]]:
 
 def _forwarding(method: Any) -> Any:
     return lambda self, *args: lambda self, *args: method(self, *args)
+
+
+def _reading(getter: Any) -> Any:
+    return lambda self: lambda self: getter(self)
 
 
 @intrinsic

@@ -8,14 +8,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import Stack, Vec, kernel, linear_map, shared, zeros
+from regretgym.compiled import Stack, Vec, kernel
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.random import Batch, Random
-from regretgym.problems.problem import Array, Problem, dot
+from regretgym.problems.problem import Array, Problem, add_up, dot
 from regretgym.problems.stage import Oracle, accumulate
 from regretgym.problems.staging import make_stage
-from regretgym.sets import Box, Set, Unconstrained
 
 G = TypeVar("G", bound="Game")
 
@@ -72,8 +71,9 @@ class Game(Problem):
     def slots(self) -> int:  # type: ignore[override]
         return len(self.domains)
 
-    def split(self, stacked: Array) -> list[Array]:
+    def split(self, stacked: ArrayLike) -> list[Array]:
         """Each seat's part of stacked actions or gradients."""
+        stacked = self._stacked(stacked)
         return [stacked[..., self.own(seat)] for seat in range(self.slots)]
 
     def own(self, seat: int) -> slice:
@@ -146,15 +146,14 @@ class Game(Problem):
         """The sum of the seats' gains."""
         if self.zero_sum and self.curvature and all(map(self.restricted, range(self.slots))):
             # The losses cancel. Far from the equilibrium, their rounding would swamp the rest.
-            return self.comparator_radius * sum(
-                np.hypot.reduce(g, -1, initial=0) for g in self.split(gradient)
-            )
+            norms = [np.hypot.reduce(g, -1, initial=0) for g in self.split(gradient)]
+            return self.comparator_radius * add_up(np.stack(norms, axis=-1))
         return sum(self.gain(seat, joint, gradient) for seat in range(self.slots))  # type: ignore[return-value]
 
     def linear_gap(self, joint: Array, gradient: Array) -> Array:
         return sum(self.linear_gain(seat, joint, gradient) for seat in range(self.slots))  # type: ignore[return-value]
 
-    def project(self, joint: Array) -> Array:
+    def project(self, joint: ArrayLike) -> Array:
         """The nearest stacked actions that every seat can play."""
         parts = zip(self.domains, self.split(joint), strict=True)
         return np.concatenate([domain.project(x) for domain, x in parts], axis=-1)
@@ -200,58 +199,3 @@ def per_lane(instances: Sequence[G], batch: Batch, parameter: Callable[[G], Arra
     array[...] = values
     array.flags.writeable = False
     return array
-
-
-def cubes(bounds: Any, dims: Sequence[int]) -> tuple[Set, ...]:
-    """An action set per dimension, from (low, high) for every coordinate or from None."""
-    if bounds is None:
-        return tuple(Unconstrained(dim) for dim in dims)
-    if np.shape(bounds) != (2,):
-        raise ValueError(f"bounds must be (low, high) or None, not {bounds!r}")
-    low, high = checks.array("bounds", bounds, 1).tolist()
-    return tuple(Box(low, high, dim) for dim in dims)
-
-
-def norm_bound(matrix: Array) -> float:
-    """‖A‖₂ or, where a decomposition would be slow, a bound on it."""
-    if min(matrix.shape) <= 128:
-        return float(np.linalg.norm(matrix, 2))
-    magnitudes = np.abs(matrix)
-    crosswise = np.sqrt(magnitudes.sum(0).max() * magnitudes.sum(1).max())
-    return float(min(np.linalg.norm(matrix), crosswise))
-
-
-def amounts(name: str, value: Any, size: int, zero: bool = False) -> Array:
-    """`size` positive numbers (with `zero`, non-negative ones), from as many or from one."""
-    values = checks.vector(name, value, size)
-    if not (zero and values.min() == 0):
-        checks.positive(name, values.min())
-    return values
-
-
-def count_of(given: Any, default: int, **lists: Any) -> Any:
-    """How many there are: as stated, else as many as the first list holds, else the default."""
-    arrays = [checks.array(name, each, (0, 1)) for name, each in lists.items() if each is not None]
-    sizes = [len(each) for each in arrays if each.ndim]
-    return (sizes or [default])[0] if given is None else given
-
-
-def definite(name: str, value: Any) -> Array:
-    """A symmetric, positive definite matrix."""
-    matrix = checks.array(name, value, 2)
-    square = matrix.shape[0] == matrix.shape[1]
-    if not square or np.abs(matrix - matrix.T).max() > 1e-10 * np.abs(matrix).max():
-        raise ValueError(f"{name} must be a symmetric matrix")
-    values = np.linalg.eigvalsh(matrix)
-    if values[0] <= 1e-14 * abs(values[-1]):
-        raise ValueError(f"{name} must be positive definite: it has the eigenvalue {values[0]:g}")
-    return shared((matrix + matrix.T) / 2)
-
-
-def times(matrix: Array, vectors: Array) -> Array:
-    """A matrix applied along the last axis, with the same rounding for any batch."""
-    flat = vectors.reshape(-1, matrix.shape[1])
-    out = zeros(len(matrix), len(flat))
-    if len(flat):
-        linear_map([matrix], len(flat)).apply(out, flat.T.copy())
-    return out.T.reshape(*vectors.shape[:-1], len(matrix))

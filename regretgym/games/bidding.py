@@ -32,6 +32,7 @@ from regretgym.compiled import (
     total,
     where,
 )
+from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.games.base import GameOracle
 
@@ -112,6 +113,7 @@ def memory(rows: int, reach: float, batch: Batch) -> Memory:
     """An empty memory that serves bids of up to `reach` barriers."""
     span = math.log1p(max(reach, 1.0))
     size = 1 + math.ceil(37 / math.asinh(2 * math.pi / span))  # the error falls to e^-37
+    checks.fits_in_memory("the auction's sums", rows, size, batch.lanes, remedy="Use fewer seeds.")
     points = chebyshev.chebpts2(size)
     fit = np.linalg.inv(chebyshev.chebvander(points, size - 1))
     orders = [np.pad(chebyshev.chebder(fit, n, 2 / span), ((0, n), (0, 0))) for n in range(3)]
@@ -250,7 +252,7 @@ class Auction(GameOracle):
             )
             self.level[:] = largest(abs(step) / (self.rival + best))
             best[:] = where(moving, self.reply, best)
-            moving[:] = moving & (self.level > 1e-8)  # what is left is the square of that
+            moving[:] = where(self.level > 1e-8, moving, 0)  # the error is its square
             if not anywhere(moving):
                 return
         raise ArithmeticError("a best fixed bid could not be certified")

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from regretgym.compiled import LinearMap, Vec, kernel, linear_map, shared, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.games.base import Game, GameOracle, cubes, norm_bound
+from regretgym.games.base import Game, GameOracle
+from regretgym.games.parameters import cubes, norm_bound
 from regretgym.problems.problem import typical
 from regretgym.problems.stage import Oracle, Stage, rows
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from regretgym.compiled import Vec, inline, kernel, shared, total
 from regretgym.core import checks
 from regretgym.core.random import Batch, Random, bits
-from regretgym.games.base import Game, GameOracle, definite, per_lane
+from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.parameters import definite
 from regretgym.problems.problem import Array
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.sets import Unconstrained
@@ -130,8 +131,9 @@ class CovarianceGAN(Game):
             values = np.linalg.eigvalsh(self.covariance)
             self._spectrum = values[0], values[-1]
         self.domains = (Unconstrained(self.dim**2),) * 2
-        self.gradient_scale = self.payoff_scale * self._spectrum[1] * self.dim
-        self.loss_scale = self.gradient_scale * self.dim**0.5
+        # Those of random play in the RL view, whose entries reach 10 by default.
+        self.gradient_scale = self.payoff_scale * (30 * self.dim + self._spectrum[1])
+        self.loss_scale = self.gradient_scale * 8 * self.dim**0.5
 
     def _random_covariance(self, rng: np.random.Generator) -> Array:
         basis = np.linalg.qr(rng.normal(size=(self.dim, self.dim)))[0]

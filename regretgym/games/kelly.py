@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from regretgym.compiled import column, shared
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.games.base import Game, amounts, count_of, per_lane
+from regretgym.games.base import Game, per_lane
 from regretgym.games.bidding import Auction, memory
+from regretgym.games.parameters import amounts, count_of
 from regretgym.problems.problem import Array, Tally, add_up, check_seats
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.sets import Budget

@@ -13,8 +13,9 @@ from regretgym.compiled import column, shared
 from regretgym.core import checks
 from regretgym.core.random import Batch, Random
 from regretgym.files import read_payoffs
-from regretgym.games.base import Game, norm_bound
+from regretgym.games.base import Game
 from regretgym.games.classics import CLASSICS, classic
+from regretgym.games.parameters import norm_bound
 from regretgym.games.tensors import Empirical, Shifted, expectation
 from regretgym.problems.problem import Array, dot, typical
 from regretgym.problems.stage import Oracle, Stage

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from regretgym.compiled import LinearMap, Row, Vec, kernel, linear_map, shared, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.games.base import Game, GameOracle, cubes, definite, norm_bound, per_lane, times
+from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.parameters import cubes, definite, norm_bound, times
 from regretgym.problems.problem import Array, Tally, check_seats, dot, typical
 from regretgym.problems.stage import Oracle, Stage, rows
 

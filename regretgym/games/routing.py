@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from regretgym.compiled import Ints, Vec, kernel, shared, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
-from regretgym.games.base import Game, GameOracle, amounts, count_of, norm_bound, per_lane, times
+from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.parameters import amounts, count_of, norm_bound, times
 from regretgym.games.roads import BRAESS, MAX_PATHS, Network
 from regretgym.games.simplex_programs import minimize_on_simplex
 from regretgym.problems.problem import Array, Tally, check_seats, dot, typical
@@ -95,7 +96,7 @@ class Routing(Game):
         self.trips = trips * (count // len(trips))
         self.demands = amounts("demands", 6 / count if demands is None else demands, count)
         most = None if paths is None else checks.integer("paths", paths, 1, MAX_PATHS)
-        routes = {trip: network.routes(*trip, most) for trip in dict.fromkeys(trips)}
+        routes = {trip: network.routes(trip[0], trip[1], most) for trip in dict.fromkeys(trips)}
         self.paths = [[nodes for nodes, _ in routes[trip]] for trip in self.trips]
         self.domains = tuple(map(Simplex, map(len, self.paths), self.demands))
         self.statistics = int(self.offsets[-1])

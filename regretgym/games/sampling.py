@@ -9,7 +9,8 @@ from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.random import Random
 from regretgym.feedback.channels import Channel, Filter, Wiring
-from regretgym.games.base import Game, amounts
+from regretgym.games.base import Game
+from regretgym.games.parameters import amounts
 from regretgym.problems.stage import Oracle, rows
 
 

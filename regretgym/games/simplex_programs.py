@@ -21,8 +21,10 @@ def _descend(hessian: Floats2, linear: Floats, x: Floats, g: Floats, way: Floats
         lowest, highest = np.inf, -np.inf  # among those in use
         for i in range(n):
             g[i] = linear[i]
-            for j in range(n):
-                g[i] += hessian[i, j] * x[j]
+        for j in range(n):
+            for i in range(n if x[j] else 0):
+                g[i] += hessian[j, i] * x[j]
+        for i in range(n):
             if g[i] < g[cheapest]:
                 cheapest = i
             if x[i] > 0:
@@ -47,7 +49,7 @@ def _descend(hessian: Floats2, linear: Floats, x: Floats, g: Floats, way: Floats
         fall, bend, room, blocking = 0.0, 0.0, np.inf, 0
         for i in range(n):
             fall -= g[i] * way[i]
-            for j in range(n):
+            for j in range(n if way[i] else 0):
                 bend += way[i] * hessian[i, j] * way[j]
             if way[i] < 0 and -x[i] / way[i] < room:
                 room, blocking = -x[i] / way[i], i

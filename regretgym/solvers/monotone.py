@@ -18,7 +18,7 @@ from regretgym.problems.stage import Oracle, rows
 from regretgym.problems.staging import make_stage
 from regretgym.sets.base import Region
 
-_NEWTON_SIZE = 1500  # coordinates, beyond which a factorisation takes too long to interrupt
+_NEWTON_SIZE = 1000  # coordinates, beyond which a factorisation takes too long to interrupt
 _PAUSE = 0.05  # seconds between looks at the clock
 
 
