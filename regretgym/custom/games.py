@@ -11,7 +11,7 @@ from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.random import Batch
 from regretgym.custom.functions import Differentiated, Function, Functions, Jitted
-from regretgym.custom.minimizing import minimize
+from regretgym.custom.minimizing import Objectives, minimize
 from regretgym.envs import make
 from regretgym.envs.parallel import SuiteEnv
 from regretgym.games.base import Game
@@ -64,10 +64,8 @@ class CustomGame(Game):
     def restricted(self, account: int) -> bool:
         return not self.domains[account].bounded and not self.strong_convexity
 
-    def _reply(self, seat: int, past: Array, first: Any, count: Any) -> tuple[Array, Array]:
-        """For each stretch of rows of `past`: the best fixed action, and its mean loss."""
-        if not self.certified:
-            raise IncompatibleError("best replies are certified only in a game with convex=True")
+    def _mean_losses(self, seat: int, past: Array, first: Any, count: Any) -> Objectives:
+        """The mean loss of a fixed action over each stretch of `count` rows from `first` on."""
         own = self.own(seat)
         # Once play has settled its rows repeat, and each is evaluated only once.
         others = np.delete(past, own, axis=1)
@@ -91,7 +89,14 @@ class CustomGame(Game):
             means = np.concatenate(sums)
             return means[:, 0], means[:, 1:]
 
-        start, tolerance = past[first + count - 1, own], self._tolerances[seat]
+        return objectives
+
+    def _reply(self, seat: int, past: Array, first: Any, count: Any) -> tuple[Array, Array]:
+        """For each such stretch: the best fixed action, and its mean loss."""
+        if not self.certified:
+            raise IncompatibleError("best replies are certified only in a game with convex=True")
+        objectives = self._mean_losses(seat, past, first, count)
+        start, tolerance = past[first + count - 1, self.own(seat)], self._tolerances[seat]
         if self.domains[seat].bounded or self.restricted(seat):
             domain = self.comparators(seat)
             return minimize(objectives, domain, domain.project(start), tolerance)
