@@ -24,6 +24,11 @@ class Loss(Record):
     def evaluate(self, data: Vec, x: Vec, loss: Row, gradient: Vec) -> None:
         raise NotImplementedError
 
+    @kernel
+    def value(self, data: Vec, x: Vec, loss: Row, spare: Vec) -> None:
+        """As `evaluate`, where the gradient is not wanted."""
+        self.evaluate(data, x, loss, spare)
+
     @virtual
     def add_floor(self, data: Vec, floor: Row) -> None:
         """Add this loss's least value on the action set."""
@@ -92,7 +97,7 @@ def _remember(self: TaskOracle, slot: int) -> None:
     self.family.add_floor(data, stage.floor[0])
     if slot:
         reference = rows(stage, stage.action, 0)
-        self.family.evaluate(data, reference, self.other_loss, self.other_gradient)
+        self.family.value(data, reference, self.other_loss, self.other_gradient)
         stage.excess[0] += self.other_loss - stage.loss[slot]
     if len(stage.statistics):
         self.family.remember(data, stage.statistics)

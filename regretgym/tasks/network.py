@@ -63,9 +63,14 @@ class _Deviation(Loss):
             part.features[agent].apply(r, window(x, k, count))
             r -= part.targets[first:last]
             window(loss, k, count)[:] = total(abs(r))
-            r[:] = (r > 0) * 1.0 - (r < 0)
-            part.transposed[agent].apply(window(gradient, k, count), r)
+            if len(gradient):
+                r[:] = (r > 0) * 1.0 - (r < 0)
+                part.transposed[agent].apply(window(gradient, k, count), r)
             k += count
+
+    @kernel
+    def value(self, data: Vec, x: Vec, loss: Row, spare: Vec) -> None:
+        self.evaluate(data, x, loss, spare[:0])
 
     @kernel
     def add_floor(self, data: Vec, floor: Row) -> None:

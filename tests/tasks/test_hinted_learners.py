@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from pettingzoo.utils import BaseParallelWrapper
 
 import regretgym as rg
 from regretgym import delays, learners, rates, schedules, streams, wrappers
@@ -131,6 +132,24 @@ def test_regret_stays_under_the_stated_bound(name, options, late, learner):
     result = rg.play(env, learner, seeds=2)
     for account, values in result.bound().values.items():
         assert (result.regret[account] <= values + 1e-9).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "agents"),
+    [
+        ("OpenNetwork-v0", "DGD"),
+        ("OpenNetwork-v0", "DAERON"),
+        ("Experts-v0", "DOptDA"),
+        ("Experts-v0", ["DOptDA", "DA", "DOptDA(0.1, 0.1)"]),
+        ("Experts-v0", "AdaHedgeD(optimistic=True)"),
+        ("Experts-v0", "DORMPlus(optimistic=True)"),
+    ],
+    ids=str,
+)
+def test_a_wrapper_from_elsewhere_changes_nothing(name, agents):
+    env = rg.make(name, view="native", agents=3, max_cycles=70)
+    env = wrappers.Delay(env, 2 * (name == "Experts-v0"))
+    np.testing.assert_allclose(actions(BaseParallelWrapper(env), agents), actions(env, agents), 0, 1e-9)
 
 
 def test_broken_assumptions_are_named():

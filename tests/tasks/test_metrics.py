@@ -120,3 +120,13 @@ def test_metrics_that_do_not_apply_say_so():
 
 def test_large_seeds_are_shown_exactly():
     assert rg.play(rg.make("Experts-v0"), "DA", [1, 2**63 + 5]).seeds[1] == 2**63 + 5
+
+
+@pytest.mark.parametrize("name", rg.tasks.__all__)
+def test_metrics_before_the_first_round_and_after_saving(name, tmp_path):
+    env = rg.make(f"{name}-v0", max_cycles=20)
+    env.reset(seed=0)
+    assert not any(env.metrics()["system"].values())
+    result = rg.play(env, "DA", seeds=2)
+    result.save(tmp_path / "run.npz")
+    assert rg.load_result(tmp_path / "run.npz").to_frame().equals(result.to_frame())

@@ -47,7 +47,7 @@ def doptda_adaptive_bound() -> Finding:
     Control: the rates for τ = 0 exceed the same formula.
     """
     delay, curves = 1000, {}
-    options = {"losses": adversaries.Sign(), "domain": sets.Unconstrained(1)}
+    options: dict[str, Any] = {"losses": adversaries.Sign(), "domain": sets.Unconstrained(1)}
     env = wrappers.Delay(make("OnlineLinear-v0", max_cycles=100_000, **options), delay)
     for label, assumed in (("rates for τ = 1000", delay), ("rates for τ = 0", 0)):
         result = play(env, learners.DOptDA(hint="field", max_delay=assumed), trace=True)

@@ -18,7 +18,7 @@ def _compare(options: dict[str, Any], agents: int, steps: list[float], seeds: in
     env = make("OpenNetwork-v0", agents=64, samples=200, dim=20, max_cycles=1000, **options)
 
     def curve(learner: Any) -> Any:
-        return play(env, learner, seeds, _ROUNDS).instantaneous_loss["system"].mean(axis=0)
+        return play(env, learner, seeds, _ROUNDS.tolist()).instantaneous_loss["system"].mean(axis=0)
 
     def pace(losses: Any) -> float:
         """The round in which the loss first falls to a tenth."""

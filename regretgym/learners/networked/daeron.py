@@ -1,6 +1,7 @@
 """Dual averaging in open networks."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class DAERON(Learner):
     Averaging" (CDC 2021), Theorem 1.
     """
 
-    rate: rates.Rate | None = None
+    rate: Any = None  # a rate or a number
 
     def _rate(self, seat: Seat) -> rates.Rate:
         tau = math.log2(2 * seat.seats) if seat.max_delay is None else seat.max_delay

@@ -1,11 +1,12 @@
 """Decentralized gradient descent."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from regretgym import rates
-from regretgym.compiled import Floats, Row, Vec, kernel, shared, where
+from regretgym.compiled import Floats, Row, Vec, anywhere, kernel, shared, where
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
@@ -29,12 +30,13 @@ class _Consensus(Stepper):
     @kernel
     def receive(self, message: Message) -> None:
         self.eta.observe(message, self.hint)
-        if message.round[0] < self.stage.round:
-            return  # it was relayed, and says nothing of where its sender is now
-        sender, present = message.sender[0], self.played == self.stage.round
-        pulled = self.mixed + self.weights[sender] * (message.action - self.base)
-        self.mixed[:] = where(present, pulled, message.action)
-        own = (self.played < self.stage.round) | (message.sender == self.seat)
+        # An older message was relayed. A later one finds this agent sitting out.
+        met, later = message.round == self.played, message.round > self.played
+        if not anywhere(met | later):
+            return
+        pulled = self.mixed + self.weights[message.sender[0]] * (message.action - self.base)
+        self.mixed[:] = where(met, pulled, where(later, message.action, self.mixed))
+        own = later | (met & (message.sender == self.seat))
         self.gradient[:] = where(own, message.gradient, self.gradient)
 
     @kernel
@@ -62,7 +64,7 @@ class DGD(Learner):
     (2009). The bound adds the agents' distance from their mean to that of gradient descent.
     """
 
-    rate: rates.Rate | None = None
+    rate: Any = None  # a rate or a number
 
     timed = True
 

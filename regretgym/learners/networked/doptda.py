@@ -44,12 +44,6 @@ class _Hinted(DualAveraging):
         self.hinter.guess(self.point, self.hint)
         play_from_base(self, x)
 
-    @kernel
-    def annotate(self, note: Vec) -> None:
-        size = len(self.hint)
-        note[:size] = self.hint
-        note[size : 2 * size] = self.point
-
 
 class _Cautious(Pace):
     """min(scale / √(E + slack · G²), cap)."""
@@ -74,6 +68,12 @@ class _SelfTuning(_Hinted):
     square: Row
     target: Vec
     zero: Vec
+
+    @kernel
+    def annotate(self, note: Vec) -> None:
+        size = len(self.hint)
+        note[:size] = self.hint
+        note[size : 2 * size] = self.point
 
     @kernel
     def receive(self, message: Message) -> None:
@@ -118,8 +118,8 @@ class DOptDA(Learner):
             the env declares.
     """
 
-    gamma: rates.Rate | None = None
-    eta: rates.Rate | None = None
+    gamma: Any = None  # a rate or a number
+    eta: Any = None  # a rate or a number
     hint: Any = field(default="gradient", kw_only=True)
     radius: float | None = field(default=None, kw_only=True)
     gradient_bound: float | None = field(default=None, kw_only=True)
@@ -143,7 +143,7 @@ class DOptDA(Learner):
         self._set(**given)
 
     def note_size(self, seat: Seat) -> int:
-        return 2 * seat.dim
+        return 2 * seat.dim * (self.eta is None)
 
     def _constants(self, seat: Seat) -> tuple[float, float, float, int]:
         """R, G (0 if unknown), L (likewise) and τ."""
@@ -173,7 +173,8 @@ class DOptDA(Learner):
             batch.lanes, scale=scale / ratio, slack=4 * (3 * tau + 1), cap=cap / ratio, **sums
         )
         peers = np.arange(seat.seats) == seat.index
-        peers[: len(seat.team)] |= np.array([isinstance(each, DOptDA) for each in seat.team], bool)
+        for i, other in enumerate(seat.team):
+            peers[i] |= isinstance(other, DOptDA) and other.eta is None
         return _SelfTuning(
             batch.lanes,
             peers=shared(peers, np.int64),

@@ -2,7 +2,7 @@
 
 With slopes u_i of the rows' losses and g = Σ u_i a_i, convexity bounds the total loss from
 below on the whole set. Each kernel returns the total loss at x and whether it lies within the
-tolerance of that bound. Without a set, the features must be orthonormal.
+tolerance of that bound. Without a set, the features must be about orthonormal.
 """
 
 import math
@@ -22,17 +22,16 @@ _BLOCK = 512  # rows that stay in the cache together
 
 @routine
 def _sweep(
-    loss: int, a: Floats2, y: Floats, x: Floats, g: Floats, rounding: Floats, hessian: Floats2
+    loss: int, a: Floats2, y: Floats, x: Floats, g: Floats, rounding: Floats, curvatures: Floats
 ) -> tuple[float, float]:
-    """The total loss and its tolerance, with the gradient, its rounding and the Hessian."""
-    p, size, u, h = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
+    """The total loss and its tolerance, with the gradient, its rounding and each row's φ''."""
+    p, size, u = np.empty(_BLOCK), np.empty(_BLOCK), np.empty(_BLOCK)
     value = tolerance = 0.0
     for j in range(len(x)):
         g[j] = rounding[j] = 0.0
-        for k in range(j + 1):
-            hessian[j, k] = 0.0
     for first in range(0, len(y), _BLOCK):
-        count, part = min(_BLOCK, len(y) - first), 0.0
+        count, h = min(_BLOCK, len(y) - first), curvatures[first:]
+        part, product = 0.0, 1.0  # one logarithm serves a whole block
         predict(a, first, x, p[:count], size)
         for i in range(count):
             target = y[first + i]
@@ -42,20 +41,20 @@ def _sweep(
             elif loss == LOGISTIC:
                 margin = target * p[i]
                 small = math.exp(-abs(margin))
-                term = max(-margin, 0.0) + math.log1p(small)
-                u[i] = -target * (small if margin > 0 else 1.0) / (1 + small)
-                h[i] = max(small / (1 + small) ** 2, 1e-9 * abs(u[i]))
+                term, product, share = max(-margin, 0.0), product * (1 + small), 1 / (1 + small)
+                u[i] = -target * (small if margin > 0 else 1.0) * share
+                h[i] = max(small * share**2, 1e-9 * abs(u[i]))
                 tolerance += 10 * _ROUNDING
             else:
                 term, u[i], h[i] = -math.log(p[i]), -1 / p[i], 1 / p[i] ** 2
             part += term
             tolerance += RELATIVE * abs(term) + _ROUNDING * abs(u[i]) * size[i]
             size[i] = _ROUNDING * abs(u[i]) + 1e-15 * h[i] * size[i]
-        value += part
+        value += part + math.log(product)
+        tolerance += RELATIVE * math.log(product)
         for j in range(len(x)):
             g[j] += inner(u[:count], a[j, first:])
             rounding[j] += magnitude(size[:count], a[j, first:])
-        add_gram(hessian, a, first, h[:count])
     return value, tolerance
 
 
@@ -68,16 +67,24 @@ def _floor(a: Floats2, count: int, shape: int, limits: Floats2) -> float:
     return 1e-15 * limits[1, 0] * math.sqrt(size) if size else 0.0
 
 
+@routine
+def _hessian(a: Floats2, curvatures: Floats) -> Floats2:
+    hessian = np.zeros((len(a), len(a)))
+    for first in range(0, len(curvatures), _BLOCK):
+        add_gram(hessian, a, first, curvatures[first : first + _BLOCK])
+    return hessian
+
+
 def smooth(
     loss: int, a: Floats2, y: Floats, x: Floats, shape: int, limits: Floats2, steps: int
 ) -> tuple[float, bool]:
-    """Up to so many damped Newton steps."""
+    """Up to so many damped Newton steps. A Hessian is kept while it cuts the gap a hundredfold."""
     size, none = len(x), np.empty(0)
     g, rounding, hessian = np.empty(size), np.empty(size), np.empty((size, size))
     point, step = x.copy(), np.zeros(size)
-    value, length, slope = math.inf, 1.0, 0.0
+    value, before, length, slope, curvatures = math.inf, 0.0, 1.0, 0.0, np.empty(len(y))
     while True:
-        trial, tolerance = _sweep(loss, a, y, point, g, rounding, hessian)
+        trial, tolerance = _sweep(loss, a, y, point, g, rounding, curvatures)
         if trial <= value + 1e-4 * length * slope + 1e-3 * tolerance or length == 0:
             value = trial
             for j in range(size):
@@ -90,6 +97,9 @@ def smooth(
                 gap = min(gap, value)
             if gap <= tolerance or steps == 0:
                 return value, gap <= tolerance
+            if not gap < before / 100:
+                hessian = _hessian(a, curvatures)
+            before = gap
             step = best_step(g, hessian, a, none, x, shape, limits, 1e-3 * tolerance, 0.0, none)
             steps, length, slope = steps - 1, 1.0, min(inner(g, step), 0.0)
         else:

@@ -1,5 +1,6 @@
 """The least total loss of the first n rows, for many n. Each answer starts the next search."""
 
+import contextlib
 import functools
 import math
 import typing
@@ -25,6 +26,7 @@ SOLVABLE = {
 }
 _STEPS = 3000  # of Newton's method, for one answer
 _SOFTNESS = (1e-11, 1e-7, 0.0, 1e-5, 1e-9, 1e-3, 1e-13, 1e-6)  # tried in turn
+_THINNING = 16
 _WORK = 3 * 10**8  # operations in one call of a kernel, so that Ctrl-C is heard
 _ENTRIES = 2**20  # of the factors that are held at once
 
@@ -58,6 +60,7 @@ class _Search:
 
     def __init__(self, loss: int, domain: Set) -> None:
         self.loss, self.shape = loss, SOLVABLE[type(domain)]
+        self.seen = 0  # the rows behind the last answer
         self.start = domain.project(np.zeros(domain.size))
         self.x, self.limits = self.start.copy(), np.array(domain.extent)
         if isinstance(domain, Ball):
@@ -66,10 +69,10 @@ class _Search:
     def solve(self, a: Array, y: Array, x: Array, count: int) -> float:
         return self._absolute(a, y, x) if self.loss == ABSOLUTE else self._smooth(a, y, x, count)
 
-    def solve_in_basis(self, a: Array, y: Array, into: Array, back: Array) -> float:
+    def solve_in_basis(self, whitened: Array, y: Array, into: Array, back: Array) -> float:
         """With no constraint only the predictions matter, so work in an orthonormal basis."""
         z = into @ self.x
-        value = self.solve(back @ a, y, z, len(y))
+        value = self.solve(whitened, y, z, len(y))
         self.x = z @ back
         return value
 
@@ -87,6 +90,10 @@ class _Search:
 
     def _absolute(self, a: Array, y: Array, x: Array) -> float:
         call = _compiled(descent.absolute)
+        if len(y) > _THINNING * max(self.seen, 20 * len(x)):  # start from a sample's answer
+            with contextlib.suppress(SolverError):
+                self._absolute(a[:, : len(y) : _THINNING].copy(), y[::_THINNING].copy(), x)
+        self.seen = len(y)
         share = (8 * len(x) + math.sqrt(len(x) * len(y))) / len(y)
         widening = [_SOFTNESS[0]] * math.ceil(max(-math.log(share, 3), 0))
         for soft in (*widening, *_SOFTNESS):
@@ -116,11 +123,15 @@ def minimise(loss: int, rows: Array, counts: Counts, domain: Set) -> tuple[Array
             values[k] = search.solve(a, y[:count], search.x, count)
             points[k] = search.x
         return values, points
-    k = 0
+    k, whitened, basis = 0, a[:, :0], (np.zeros((len(a), len(a))),) * 2
     for ends, roots in _factors(a, counts):
         _, into, back = _whiten(roots, ends)
         for count, to_basis, from_basis in zip(ends.tolist(), into, back, strict=True):
-            values[k] = search.solve_in_basis(a[:, :count], y[:count], to_basis, from_basis)
+            # A basis serves until new rows add a direction, or stretch one out of proportion.
+            same_rank = to_basis.any(axis=1).sum() == basis[0].any(axis=1).sum()
+            if count > whitened.shape[1] or not same_rank or abs(to_basis @ basis[1].T).max() > 4:
+                basis, whitened = (to_basis, from_basis), from_basis @ a[:, : 4 * count]
+            values[k] = search.solve_in_basis(whitened, y[:count], *basis)
             points[k] = search.x
             k += 1
     return values, points
@@ -145,7 +156,7 @@ def minimise_mixtures(parts: Sequence[Array], weights: Array, domain: Set) -> tu
             else:
                 root = stacked * np.repeat(shares, heights)[:, None]
                 _, into, back = _whiten(root[None], np.array([count]))
-                value = search.solve_in_basis(a, rows[-1], into[0], back[0])
+                value = search.solve_in_basis(back[0] @ a, rows[-1], into[0], back[0])
             known[key] = value, search.x.copy()
         values[k], points[k] = scale * known[key][0], known[key][1]
     return values, points
