@@ -149,7 +149,9 @@ def test_regret_stays_under_the_stated_bound(name, options, late, learner):
 def test_a_wrapper_from_elsewhere_changes_nothing(name, agents):
     env = rg.make(name, view="native", agents=3, max_cycles=70)
     env = wrappers.Delay(env, 2 * (name == "Experts-v0"))
-    np.testing.assert_allclose(actions(BaseParallelWrapper(env), agents), actions(env, agents), 0, 1e-9)
+    np.testing.assert_allclose(
+        actions(BaseParallelWrapper(env), agents), actions(env, agents), 0, 1e-9
+    )
 
 
 def test_broken_assumptions_are_named():
