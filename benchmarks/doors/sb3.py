@@ -91,7 +91,7 @@ def rows():
         facing = rg.sb3_env(rg.make("Cournot-v0"), "player_0", model, copies)
         facing, seen = episode(facing), facing.reset()
         times = race({0: facing, 1: lambda seen=seen: predictions(model, seen)}, 10)
-        workload = f"A frozen policy as opponent, a whole step of {copies} copies"
+        workload = f"A frozen policy as opponent, a whole step, n_envs={copies}"
         yield row(workload, "SB3's predict alone", times[0] / ROUNDS, times[1] / ROUNDS, 2)
 
 

@@ -1,7 +1,7 @@
 """Opponents that are drawn anew for each episode and run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,10 @@ class _Drawn(Player):
     def annotate(self, note: Vec) -> None:
         for i in range(len(self.members)):
             if self.notes[i] and anywhere(self.choice == i):
-                own = self.scratch[: len(note)]
-                own[:] = note
+                own, rows = self.scratch[: self.notes[i]], note[: self.notes[i]]
+                own[:] = rows
                 self.members[i].annotate(own)
-                note[:] = where(self.choice == i, own, note)
+                rows[:] = where(self.choice == i, own, rows)
 
     @kernel
     def report(self, base: Vec) -> None:
@@ -130,21 +130,24 @@ class Pool(Agent):
         return [self.agents[i] for i in self.draw(seat, Batch(seeds))]
 
     def note_size(self, seat: Seat) -> int:
-        sizes = {agent.note_size(seat) for agent in self.compiled} - {0}
-        if sizes and seat.shared and seat.seats > 1:
+        size = max((agent.note_size(seat) for agent in self.compiled), default=0)
+        if size and seat.shared and seat.seats > 1:
             raise IncompatibleError(
                 f"{self!r} holds an agent whose messages carry notes for its teammates, who must "
                 "know beforehand what sits in its seat: seat that agent on its own"
             )
-        if len(sizes) > 1:
-            raise IncompatibleError(f"the agents of {self!r} attach notes of different sizes")
-        return max(sizes, default=0)
+        return size
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
+        def member(agent: Agent) -> Player:
+            assert truth is not None
+            team = tuple(agent if i == seat.index else each for i, each in enumerate(seat.team))
+            return seat_agent(agent, replace(seat, team=team), batch, truth)
+
         rows = max(seat.dim * max(seat.points, 1), self.note_size(seat))
         player = _Drawn(
             batch.lanes,
-            members=[seat_agent(agent, seat, batch, truth) for agent in self.agents],  # type: ignore[arg-type]
+            members=[member(agent) for agent in self.agents],
             notes=shared([agent.note_size(seat) for agent in self.agents], np.int64),
             scratch=batch.zeros(rows),
         )

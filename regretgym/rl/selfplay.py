@@ -59,7 +59,8 @@ def self_play(
     The other arguments are those of `rg.train`.
     """
     algorithm, steps = algorithm_name(algorithm), checks.integer("steps", steps)
-    seed, snapshots = checks.integer("seed", seed), checks.integer("snapshots", snapshots, 1, 1000)
+    seed = checks.integer("seed", seed, 0, 2**32 - 1)
+    snapshots = checks.integer("snapshots", snapshots, 1, 1000)
     problem, shared = suite_env(env).setup.problem, checks.choice("mode", mode, MODES) == "shared"
     seats = ["all"] if shared else problem.seats
     if not shared and save is not None and Path(save).suffix == ".zip":
@@ -92,9 +93,9 @@ def self_play(
 
 
 def _profile(env: Any, policies: Mapping[str, Any]) -> dict[str, float]:
-    """The gap of these agents against each other, over the second half of an episode."""
+    """The gap of these agents against each other, over 50 rounds of an episode's second half."""
     horizon = suite_env(env).max_cycles
-    rounds = np.linspace(horizon // 2 + 1, horizon, 10).astype(int).tolist()
+    rounds = np.linspace(horizon // 2 + 1, horizon, 50).astype(int).tolist()
     gaps = play(env, policies, _JUDGED, rounds, progress=False).gap
     return {} if gaps is None else {"profile_gap": float(gaps.mean())}
 

@@ -100,6 +100,16 @@ def test_a_pool_of_bandit_learners(points):
         np.testing.assert_array_equal(together[seed], alone[0])
 
 
+@pytest.mark.parametrize("id", ["Matrix-v0", "Experts-v0"])
+def test_members_with_notes_of_different_sizes(id):
+    env = wrappers.Delay(rg.make(id, max_cycles=ROUNDS), delays.Uniform(0, 3))
+    pool = rg.Pool([learners.AdaHedgeD(), learners.DOptDA(), learners.Replicated(learners.OG())])
+    others = ["OG"] * (len(env.possible_agents) - 1)
+    together = actions(env, [pool, *others], 9)
+    for seed, agent in enumerate(pool.drawn("player_0", range(9))):
+        np.testing.assert_array_equal(together[seed], actions(env, [agent, *others], [seed])[0])
+
+
 class Exploding:
     def reset(self, seat, rng):
         self.x = np.ones(1)

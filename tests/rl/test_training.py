@@ -202,6 +202,15 @@ def test_a_pool_grows_by_frozen_snapshots_and_schedules_span_the_whole_run():
     assert sorted(set(progress)) == pytest.approx(np.arange(17) / 16)
 
 
+@pytest.mark.parametrize("id", ["CovarianceGAN-v0", "Kelly-v0", "OpenNetwork-v0"])
+def test_self_play_logs_what_can_be_computed(id):
+    env = rg.make(id, max_cycles=4)
+    mode = "independent" if id == "CovarianceGAN-v0" else "shared"
+    record = rg.self_play(env, mode, "A2C", 1, n_envs=2)["player_0"].log[0]
+    assert ("profile_gap" in record) == ("gap" in record) == (id == "Kelly-v0")
+    assert ("residual" if id == "CovarianceGAN-v0" else "regret") in record
+
+
 def test_a_shared_policy_fits_all_the_seats_that_it_learnt_in():
     env = rg.make("Cournot-v0", capacity=[40, 60], max_cycles=4)
     played = rg.play(env, rg.self_play(env, steps=0)).actions
