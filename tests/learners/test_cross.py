@@ -113,7 +113,7 @@ def test_batches_of_one_change_nothing_or_are_refused(name):
     env, learner = game("Matrix-v0", 30), untuned(name)
     try:
         batched = rg.play(env, learners.MiniBatch(learner, growth=0))
-    except rg.IncompatibleError:
+    except (rg.IncompatibleError, TypeError):
         assert name not in learners.games.__all__
     else:
         np.testing.assert_array_equal(joint(batched.actions), joint(rg.play(env, learner).actions))

@@ -109,14 +109,15 @@ class MiniBatch(Learner):
 
     def validate(self) -> None:
         if not isinstance(self.learner, Learner):
-            raise TypeError(f"learner must be a learner such as OG(), not {self.learner!r}")
+            raise TypeError(f"learner must be one for games, such as OG(), not {self.learner!r}")
         size, growth = checks.integer("size", self.size, 1), self.growth
         self._set(size=size, growth=checks.number("growth", growth, 0, 10))
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         own = {k: v for k, v in self._given().items() if k in ("start", "geometry")}
         learner = dataclasses.replace(self.learner, **own)
-        if learner.needs != "gradient" or learner.ledger or learner.note_size(seat):
+        reads_more = learner.ledger or learner.fields or learner.note_size(seat)
+        if learner.needs != "gradient" or reads_more:
             raise IncompatibleError(f"{learner!r} needs more of each message than its gradient")
         return _MiniBatch(
             batch.lanes,
