@@ -20,6 +20,7 @@ from regretgym.compiled import (
 from regretgym.core.random import Batch, Random
 from regretgym.games.base import GameOracle
 from regretgym.games.bilinear import BilinearOracle
+from regretgym.games.supports import mixing_map
 from regretgym.problems.problem import Array
 from regretgym.problems.stage import Oracle, Stage, accumulate, rows
 
@@ -67,8 +68,8 @@ def expectation(payoffs: Sequence[Array], stage: Stage, batch: Batch) -> GameOra
     """The oracle of one array of payoffs for all lanes, or of one for each."""
     shape, lanes = payoffs[0].shape[1:], batch.lanes
     if len(shape) == 2:
-        first = linear_map([-each[0] for each in payoffs], lanes)
-        second = linear_map([-each[1].T for each in payoffs], lanes)
+        first = mixing_map([-each[0] for each in payoffs], lanes)
+        second = mixing_map([-each[1].T for each in payoffs], lanes)
         return BilinearOracle(lanes, stage=stage, first=first, second=second)
     tables, cuts, widths, outcomes = [], [], [], math.prod(shape)
     for seat in range(len(shape)):

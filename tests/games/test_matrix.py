@@ -29,6 +29,20 @@ def test_a_game_that_is_not_square_is_not_transposed():
     assert [each.item() for each in regret.values()] == pytest.approx([1 / 6, 1 / 3])
 
 
+def test_large_games_give_the_same_bits_on_small_and_full_supports():
+    rng = np.random.default_rng(0)
+    payoffs = rng.normal(size=(2, 300, 261))
+    game = rg.games.Matrix(payoffs)
+    sparse = rng.random((9, 561)) * (rng.random((9, 561)) < 0.2)
+    sparse[0], sparse[1] = 0, 1
+    gradients = game.evaluate(sparse)[1]
+    expected = -np.hstack([sparse[:, 300:] @ payoffs[0].T, sparse[:, :300] @ payoffs[1]])
+    np.testing.assert_allclose(gradients, expected, atol=1e-12)
+    among_full = game.evaluate(np.vstack([sparse, np.ones((20, 561))]))[1]
+    np.testing.assert_array_equal(gradients, among_full[:9])
+    np.testing.assert_array_equal(gradients[2], game.evaluate(sparse[2])[1])
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_gaps_match_nashpy(seed):
     rng = np.random.default_rng(seed)
