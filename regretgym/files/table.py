@@ -4,6 +4,7 @@ import contextlib
 import difflib
 import os
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -82,13 +83,20 @@ class Table(ABC):
         """A column's distinct labels in order, and each row's index among them.
 
         If all of them are numbers they are read as such, so that 10 follows 9 and 1.0 is 1.
+        Labels that differ only in case, spacing or a final full stop are refused.
         """
-        labels: Any = self.labels(column)
+        labels: Any = [unicodedata.normalize("NFC", label) for label in self.labels(column)]
         with contextlib.suppress(ValueError):
             numbers = self.numbers(column)[:, 0]
             if np.abs(numbers).max() < 2**53:  # longer ids would be rounded into each other
                 labels = numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers
         distinct, indices = np.unique(labels, return_inverse=True)
+        spellings: dict[str, str] = {}
+        for label in distinct.tolist() if distinct.dtype.kind == "U" else ():
+            plain = " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".").split())
+            if (other := spellings.setdefault(plain, label)) != label:
+                problem = f"{shown(label)} may mean {shown(other)}. Spell them alike, or rename one"
+                raise self._error(labels.index(label), self.position(column), problem)
         return tuple(distinct.tolist()), indices
 
     def positions(self) -> list[int]:

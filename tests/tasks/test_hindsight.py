@@ -91,6 +91,13 @@ def test_rand_data_with_its_many_ties():
     assert least(a, y, "absolute", checkpoints=200)[0][-1] == pytest.approx(-dual.fun, rel=1e-9)
 
 
+def test_a_flat_face_of_the_simplex():
+    data = randhie.load_pandas().data.sample(frac=1, random_state=1)[:40]
+    a, y = np.c_[data.drop(columns="mdvis"), np.ones(40)], data["mdvis"].to_numpy(float)
+    values, _ = least(a, y, "absolute", Simplex(10))
+    assert values[6] == pytest.approx(by_scipy(a[:7], y[:7], "absolute", Simplex(10)), rel=1e-7)
+
+
 @pytest.mark.parametrize("loss", PHI)
 def test_repeated_empty_and_rescaled_features_change_nothing(loss):
     rng = np.random.default_rng(2)

@@ -72,6 +72,16 @@ def test_numbers_as_labels_and_as_names():
     assert table.array[0].tolist() == [1, 4]
 
 
+def test_labels_that_look_alike():
+    def agents(*labels):
+        return streams.Table(pd.DataFrame({"x": 1.0, "who": labels}), agent="who").agents.tolist()
+
+    assert agents("caf\u00e9", " cafe\u0301", "bar") == [1, 1, 0]
+    for other in ("North", "north.", "\uff4eorth"):
+        with pytest.raises(ValueError, match="may mean"):
+            agents("north", other)
+
+
 def test_prices_become_ratios():
     env = rg.make("Portfolio-v0", prices=pd.DataFrame({"cash": [1, 1, 1], "stock": [2, 4, 2]}))
     result = rg.play(env, rg.learners.DA(1e-30))

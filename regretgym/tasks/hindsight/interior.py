@@ -37,11 +37,14 @@ def _newton_step(
     substitute(factor, b)
     if shape == SIMPLEX:
         substitute(factor, spare)
-        excess, weight = -limit, 0.0
-        for j in range(size):
-            excess, weight = excess + offset[j] + b[j], weight + spare[j]
-        for j in range(size):
-            b[j] -= excess / weight * spare[j]
+        for again in (True, False):  # the second solve is free of the multiplier's cancellation
+            excess, weight = -limit, 0.0
+            for j in range(size):
+                excess, weight = excess + offset[j] + b[j], weight + spare[j]
+            for j in range(size):
+                b[j] = given[j] - excess / weight if again else b[j] - excess / weight * spare[j]
+            if again:
+                substitute(factor, b)
     elif shape == BALL:  # Newton's method on the multiplier, as for a trust region
         shifted, point, shift = factor.copy(), np.empty(size), 0.0
         for _ in range(60):
@@ -108,7 +111,7 @@ def best_step(
     step, change, offset = np.zeros(size), np.empty(size), np.empty(size)
     matrix, factor = np.empty((size, size)), np.empty((size, size))
     error, weight, moved, spare = np.empty(half), np.empty(rows), np.empty(rows), np.empty(rows)
-    limit = limits[1, 0]
+    limit = limits[1, 0] * (1 - 4e-15 * (shape == BALL))  # so that `advance` need not rescale
 
     level = tolerance
     for i in range(rows):
