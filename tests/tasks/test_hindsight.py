@@ -114,6 +114,23 @@ def test_squared_loss_keeps_its_digits_under_a_large_offset():
     assert shifted[0] == pytest.approx(plain[-1], rel=1e-6)
 
 
+@pytest.mark.parametrize("loss", PHI)
+def test_timestamps_give_the_right_answer_or_an_error(loss):
+    t = np.arange(300.0)
+    y = np.sign(0.02 * t - 3 + np.random.default_rng(0).normal(size=300))
+
+    def solve(start, domain):
+        rows = np.c_[t + start, np.ones(300), y]
+        return hindsight.minimise(getattr(hindsight, loss.upper()), rows, np.array([300]), domain)[
+            0
+        ]
+
+    for domain in (Unconstrained(2), Ball(1e13, 2), Box(-1e13, 1e13, 2)):
+        assert solve(1e9, domain) == pytest.approx(solve(0, Unconstrained(2)), rel=1e-7)
+    with pytest.raises(hindsight.SolverError, match="Centre and scale"):
+        solve(1e9, Ball(1e6, 2))
+
+
 def test_separable_data_is_compared_with_the_limit():
     # The last four rows tie: two labels each way, on a feature that the others lack.
     a = np.array([[1, 0], [2, 0], [-1e-3, 0], [0, 1], [0, 1], [0, 1], [0, 1], [-3, 0]])

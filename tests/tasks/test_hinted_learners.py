@@ -161,7 +161,8 @@ def test_broken_assumptions_are_named():
     ]
     experts = wrappers.Delay(rg.make("Experts-v0"), delays.Uniform(0, 3))
     assert rg.play(experts, "AdaHedgeD").bound().failed["system"]
-    assert rg.play(rg.make("OpenNetwork-v0"), "DGD").bound().failed["system"]
+    with pytest.raises(rg.IncompatibleError, match="fixed graph"):
+        rg.play(rg.make("OpenNetwork-v0"), "DGD").bound()
 
 
 @pytest.mark.parametrize(

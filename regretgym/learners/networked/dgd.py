@@ -102,18 +102,20 @@ class DGD(Learner):
         seat, graph, rate = run.seat, run.dependencies, self._rate(run.seat)
         if not isinstance(rate, rates.Constant):
             raise IncompatibleError("its bound needs a constant rate")
+        if seat.network is not None and not seat.network.fixed:
+            raise IncompatibleError("its bound needs a fixed graph, and no churn")
         size, second = seat.max_active, 0.0
         if seat.network is not None and size > 1:
             weights = seat.network.weights
             second = np.linalg.svd(weights + np.diag(1 - weights.sum(axis=1)), compute_uv=False)[1]
         drift = 0.5 + (size > 1) / (1 - second)
         steps = rate.value * drift * size * run.rounds * graph.norms.max() ** 2
-        alike = seat.network.fixed if seat.network else size in (1, seat.seats)
+        alike = size in (1, seat.seats) and len(graph) == size * seat.horizon
         return Guarantee(
             size * self.geometry_in(seat).regularizer(run.comparator) / rate.value + steps,
             "gradient descent on the agents' mean",
             {
-                "the same agents meet in every round": alike and len(graph) == size * seat.horizon,
+                "the same agents meet in every round": alike,
                 "actions are unconstrained, or one agent plays at a time": size == 1
                 or not seat.domain.bounded,
             },

@@ -16,7 +16,7 @@ from regretgym.tasks.hindsight.interior import SIMPLEX, advance, best_step, shor
 # φ(p, y): (p - y)²/2, |p - y|, log(1 + exp(-yp)) and -log p.
 SQUARED, ABSOLUTE, LOGISTIC, LOGARITHMIC = range(4)
 RELATIVE = 1e-9  # the tolerance, as a share of the total loss
-_ROUNDING = 1e-12  # of a long sum, as a share of its terms' sizes
+ROUNDING = 1e-12  # of a long sum, as a share of its terms' sizes
 _BLOCK = 512  # rows that stay in the cache together
 
 
@@ -44,12 +44,12 @@ def _sweep(
                 term, product, share = max(-margin, 0.0), product * (1 + small), 1 / (1 + small)
                 u[i] = -target * (small if margin > 0 else 1.0) * share
                 h[i] = max(small * share**2, 1e-9 * abs(u[i]))
-                tolerance += 10 * _ROUNDING
+                tolerance += 10 * ROUNDING
             else:
                 term, u[i], h[i] = -math.log(p[i]), -1 / p[i], 1 / p[i] ** 2
             part += term
-            tolerance += RELATIVE * abs(term) + _ROUNDING * abs(u[i]) * size[i]
-            size[i] = _ROUNDING * abs(u[i]) + 1e-15 * h[i] * size[i]
+            tolerance += RELATIVE * abs(term) + ROUNDING * abs(u[i]) * size[i]
+            size[i] = ROUNDING * abs(u[i]) + 1e-15 * h[i] * size[i]
         value += part + math.log(product)
         tolerance += RELATIVE * math.log(product)
         for j in range(len(x)):
@@ -122,7 +122,7 @@ def absolute(
     for i in range(count):
         r[i] -= y[i]
         before += abs(r[i])
-        tolerance += RELATIVE * abs(r[i]) + 0.01 * _ROUNDING * (sizes[i] + abs(y[i]))
+        tolerance += RELATIVE * abs(r[i]) + 0.01 * ROUNDING * (sizes[i] + abs(y[i]))
     if before <= tolerance:
         return before, True
     near = share * before / count if share < 1 else math.inf
@@ -149,9 +149,9 @@ def absolute(
     for i in range(count):
         r[i], below[i] = r[i] - y[i], 1.0
         value, gap = value + abs(r[i]), gap + abs(r[i]) - above[i] * r[i]
-        tolerance += RELATIVE * abs(r[i]) + 0.01 * _ROUNDING * (sizes[i] + abs(y[i]))
+        tolerance += RELATIVE * abs(r[i]) + 0.01 * ROUNDING * (sizes[i] + abs(y[i]))
     for j in range(size):
-        g[j], rounding[j] = inner(above, a[j]), _ROUNDING * magnitude(below, a[j])
+        g[j], rounding[j] = inner(above, a[j]), ROUNDING * magnitude(below, a[j])
     gap = min(gap + shortfall(g, rounding, point, shape, limits, 2 * value), value)
     if gap <= tolerance or value < before:
         for j in range(size):

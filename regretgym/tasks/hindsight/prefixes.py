@@ -5,7 +5,7 @@ import functools
 import math
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -15,7 +15,14 @@ from regretgym.compiled.jit import compile_function
 from regretgym.problems.problem import Array
 from regretgym.sets import Ball, Box, Set, Simplex, Unconstrained
 from regretgym.tasks.hindsight import algebra, descent, interior
-from regretgym.tasks.hindsight.descent import ABSOLUTE, LOGISTIC, RELATIVE, SQUARED
+from regretgym.tasks.hindsight.descent import (
+    ABSOLUTE,
+    LOGARITHMIC,
+    LOGISTIC,
+    RELATIVE,
+    ROUNDING,
+    SQUARED,
+)
 
 Counts = NDArray[np.int64]
 SOLVABLE = {
@@ -27,11 +34,12 @@ SOLVABLE = {
 _STEPS = 3000  # of Newton's method, for one answer
 _SOFTNESS = (1e-11, 1e-7, 0.0, 1e-5, 1e-9, 1e-3, 1e-13, 1e-6)  # tried in turn
 _THINNING = 16
+_DELICATE = 1e6  # the condition number from which features count as nearly repeated
 _WORK = 3 * 10**8  # operations in one call of a kernel, so that Ctrl-C is heard
 _ENTRIES = 2**20  # of the factors that are held at once
 
 
-class SolverError(RuntimeError):
+class SolverError(ValueError):
     """The best fixed action could not be verified, so there is no true regret to report."""
 
     def __init__(self, count: int) -> None:
@@ -55,11 +63,24 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *args: compiled.entry_point(*args)
 
 
+class _Basis(NamedTuple):
+    """Coordinates in which some rows' features are orthonormal: z = into x, and x = back' z."""
+
+    into: Array
+    back: Array
+    rank: int
+    condition: float
+
+    def suits(self, later: "_Basis") -> bool:
+        """Whether more rows have added no direction, and stretched none out of proportion."""
+        return later.rank == self.rank and np.abs(later.into @ self.back.T).max() <= 4
+
+
 class _Search:
     """A point of the set, which each `solve` moves to the next answer."""
 
     def __init__(self, loss: int, domain: Set) -> None:
-        self.loss, self.shape = loss, SOLVABLE[type(domain)]
+        self.loss, self.domain, self.shape = loss, domain, SOLVABLE[type(domain)]
         self.seen = 0  # the rows behind the last answer
         self.start = domain.project(np.zeros(domain.size))
         self.x, self.limits = self.start.copy(), np.array(domain.extent)
@@ -69,11 +90,30 @@ class _Search:
     def solve(self, a: Array, y: Array, x: Array, count: int) -> float:
         return self._absolute(a, y, x) if self.loss == ABSOLUTE else self._smooth(a, y, x, count)
 
-    def solve_in_basis(self, whitened: Array, y: Array, into: Array, back: Array) -> float:
+    def solve_in_basis(self, whitened: Array, y: Array, basis: _Basis) -> float:
         """With no constraint only the predictions matter, so work in an orthonormal basis."""
-        z = into @ self.x
+        z = basis.into @ self.x
         value = self.solve(whitened, y, z, len(y))
-        self.x = z @ back
+        self.x = z @ basis.back
+        return value
+
+    def solve_in_set(self, a: Array, y: Array, basis: _Basis, count: int) -> float:
+        """Where features nearly repeat, rounding can hide a long way down from the certificate.
+
+        Then the answer must be the unconstrained one, or the set too small to hold such a way.
+        """
+        if basis.condition < _DELICATE:
+            return self.solve(a, y, self.x, count)
+        a, free = a[:, : len(y)].copy(), _Search(self.loss, Unconstrained(len(a)))
+        value = free.solve_in_basis(basis.back @ a, y, basis)
+        if (self.domain.project(free.x) == free.x).all():
+            self.x = free.x
+            return value
+        value = self.solve(a, y, self.x, count)
+        slopes = math.sqrt(2 * value if self.loss == SQUARED else count)
+        hidden = ROUNDING * slopes * np.ptp(self.domain.extent, axis=0) @ np.linalg.norm(a, axis=1)
+        if min(hidden, value) > 100 * RELATIVE * value + RELATIVE * np.abs(y).sum():
+            raise SolverError(count)
         return value
 
     def _smooth(self, a: Array, y: Array, x: Array, count: int) -> float:
@@ -118,22 +158,20 @@ def minimise(loss: int, rows: Array, counts: Counts, domain: Set) -> tuple[Array
         return values, points
     search, a, y = _Search(loss, domain), data[:-1], data[-1]
     values, points = np.empty(len(counts)), np.empty((len(counts), len(a)))
-    if domain.bounded:
+    if loss == LOGARITHMIC:  # ratios on a simplex are of one scale
         for k, count in enumerate(counts.tolist()):
-            values[k] = search.solve(a, y[:count], search.x, count)
-            points[k] = search.x
+            values[k], points[k] = search.solve(a, y[:count], search.x, count), search.x
         return values, points
-    k, whitened, basis = 0, a[:, :0], (np.zeros((len(a), len(a))),) * 2
-    for ends, roots in _factors(a, counts):
-        _, into, back = _whiten(roots, ends)
-        for count, to_basis, from_basis in zip(ends.tolist(), into, back, strict=True):
-            # A basis serves until new rows add a direction, or stretch one out of proportion.
-            same_rank = to_basis.any(axis=1).sum() == basis[0].any(axis=1).sum()
-            if count > whitened.shape[1] or not same_rank or abs(to_basis @ basis[1].T).max() > 4:
-                basis, whitened = (to_basis, from_basis), from_basis @ a[:, : 4 * count]
-            values[k] = search.solve_in_basis(whitened, y[:count], *basis)
-            points[k] = search.x
-            k += 1
+    bases = (basis for ends, roots in _factors(a, counts) for basis in _whiten(roots, ends)[1])
+    basis, whitened = None, a[:, :0]
+    for k, (count, own) in enumerate(zip(counts.tolist(), bases, strict=True)):
+        if domain.bounded:
+            values[k] = search.solve_in_set(a, y[:count], own, count)
+        else:
+            if basis is None or count > whitened.shape[1] or not basis.suits(own):
+                basis, whitened = own, own.back @ a[:, : 4 * count]
+            values[k] = search.solve_in_basis(whitened, y[:count], basis)
+        points[k] = search.x
     return values, points
 
 
@@ -151,12 +189,12 @@ def minimise_mixtures(parts: Sequence[Array], weights: Array, domain: Set) -> tu
             each = np.repeat(shares, sizes)
             rows = np.ascontiguousarray(data[:, each > 0] * each[each > 0])
             count, a = rows.shape[1], rows[:-1]
+            root = stacked * np.repeat(shares, heights)[:, None]
+            (basis,) = _whiten(root[None], np.array([count]))[1]
             if domain.bounded:
-                value = search.solve(a, rows[-1], search.x, count)
+                value = search.solve_in_set(a, rows[-1], basis, count)
             else:
-                root = stacked * np.repeat(shares, heights)[:, None]
-                _, into, back = _whiten(root[None], np.array([count]))
-                value = search.solve_in_basis(back[0] @ a, rows[-1], into[0], back[0])
+                value = search.solve_in_basis(basis.back @ a, rows[-1], basis)
             known[key] = value, search.x.copy()
         values[k], points[k] = scale * known[key][0], known[key][1]
     return values, points
@@ -177,8 +215,8 @@ def _factors(a: Array, counts: Counts) -> Iterator[tuple[Counts, Array]]:
             yield ends, roots
 
 
-def _whiten(roots: Array, counts: Counts) -> tuple[Array, Array, Array]:
-    """For each matrix: an orthonormal basis of its range, and the maps to and from that basis.
+def _whiten(roots: Array, counts: Counts) -> tuple[Array, list[_Basis]]:
+    """For each matrix: orthonormal rows that span its range, and its `_Basis`.
 
     Directions that are within rounding of the null space, once each feature has the same
     size, get rows of zeros.
@@ -189,7 +227,9 @@ def _whiten(roots: Array, counts: Counts) -> tuple[Array, Array, Array]:
     cut = np.finfo(float).eps * np.maximum(counts, 8 * roots.shape[2])
     kept = (sizes > cut[:, None] * sizes[:, :1])[..., None]
     sizes, right = np.where(kept, sizes[..., None], 1), kept * right
-    return kept * left.transpose(0, 2, 1), sizes * right * scales, right / sizes / scales
+    ranks, conditions = kept.sum(axis=(1, 2)), sizes.max(axis=(1, 2)) / sizes.min(axis=(1, 2))
+    parts = sizes * right * scales, right / sizes / scales, ranks.tolist(), conditions.tolist()
+    return kept * left.transpose(0, 2, 1), list(map(_Basis, *parts))
 
 
 def square_roots(grams: Array) -> Array:
@@ -204,10 +244,10 @@ def square_roots(grams: Array) -> Array:
 def least_squares(roots: Array, counts: Counts, domain: Set) -> tuple[Array, Array]:
     """As `minimise` for squared losses, with each prefix compressed into d + 1 rows."""
     a, y = roots[..., :-1], roots[..., -1:]
-    basis, _, back = _whiten(a, counts)
-    points = back.transpose(0, 2, 1) @ (basis @ y)
+    span, bases = _whiten(a, counts)
+    points = np.array([basis.back for basis in bases]).transpose(0, 2, 1) @ (span @ y)
     residuals = a @ points - y
-    values, excess = ((each**2).sum(axis=(1, 2)) / 2 for each in (residuals, basis @ residuals))
+    values, excess = ((each**2).sum(axis=(1, 2)) / 2 for each in (residuals, span @ residuals))
     rounding = ((1e-14 * (abs(a) @ abs(points) + abs(y))) ** 2).sum(axis=(1, 2))
     points, verified = points[..., 0], excess <= RELATIVE * values + rounding
     outside = np.flatnonzero((domain.project(points) != points).any(axis=1) | ~verified)
@@ -215,6 +255,6 @@ def least_squares(roots: Array, counts: Counts, domain: Set) -> tuple[Array, Arr
         raise SolverError(counts[outside[0]])
     search, rows = _Search(SQUARED, domain), np.ascontiguousarray(roots.transpose(0, 2, 1))
     for k in outside.tolist():
-        values[k] = search.solve(rows[k, :-1], rows[k, -1], search.x, counts[k])
+        values[k] = search.solve_in_set(rows[k, :-1], rows[k, -1], bases[k], int(counts[k]))
         points[k] = search.x
     return values, points
