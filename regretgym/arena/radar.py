@@ -34,7 +34,7 @@ def radar(cards: Sequence[Any]) -> Any:
     axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, 1), rorigin=-0.1)
     axes.set_xticks(angles[:-1], AXES)
     axes.set(yticks=[0, 0.5, 1], rlabel_position=30)
-    axes.tick_params(axis="x", pad=12)
+    axes.tick_params(axis="x", pad=22)
     title = f"regretgym benchmark v{cards[0].version}"
     figure.legend(lines, labels, loc="outside right center", fontsize="small", title=title)
     return figure

@@ -30,9 +30,8 @@ def compiled_setup(env: Any) -> Setup:
 
 def account_of(problem: Problem, seat: str | None) -> int:
     """The index of the account whose regret counts: a game's seat, or a task's system."""
-    return problem.accounts.index(
-        checks.choice("seat", seat or problem.accounts[0], problem.accounts)
-    )
+    accounts = problem.accounts
+    return 0 if seat is None else accounts.index(checks.choice("seat", seat, accounts))
 
 
 class Target:
@@ -64,9 +63,8 @@ class Target:
                 f"only linear losses can be picked, and {setup.name} is no linear task. "
                 "Give max_delay to pick its delays"
             )
-        if (self.picks == "delays") != (max_delay is not None) or (
-            mean_delay and max_delay is None
-        ):
+        budgeted = (max_delay, mean_delay) != (None, None)
+        if max_delay is None if self.picks == "delays" else budgeted:
             raise ValueError('picks="delays" needs max_delay, and nothing else has a delay budget')
         self.max_delay, self.mean_delay = delay_budget(max_delay or 0, mean_delay)
         if opponents is not None and not (self.picks == "delays" and self.others):
