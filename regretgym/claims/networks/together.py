@@ -36,7 +36,7 @@ def collective_regret() -> Finding:
             found.append(
                 float(result.collective_regret["system"].max()) / (2 * radius * mean * root)
             )
-    claimed, control = (max(found) for found in ratios.values())
+    claimed, control = map(max, ratios.values())
 
     def draw(axes: Any) -> None:
         for label, found in ratios.items():
