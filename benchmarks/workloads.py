@@ -70,7 +70,7 @@ def cournot(seeds, rounds, noise, firms):
 
 
 def kelly(seeds, rounds, noise, bidders):
-    env = rg.make("Kelly-v0", bidders=bidders, max_cycles=rounds)
+    env = rg.make("Kelly-v0", bidders=bidders, instance=0, max_cycles=rounds)
     values = np.outer(env.problem.gains, env.problem.quantities)
 
     def field(xp, x, t):

@@ -108,7 +108,8 @@ def _getattr(context: Any, builder: Any, record: RecordType, value: Any, name: s
         axes = [(word(2 * axis), word(2 * axis + 1)) for axis in range(1, kind.ndim)]
         if kind.shared:
             return View(builder, data, WORD(1), axes).value()
-        return View(builder, builder.gep(data, [builder.mul(first, word(1))]), lanes, axes).value()
+        start = builder.mul(first, word(1)) if record.cls.interleaved else first
+        return View(builder, builder.gep(data, [start]), lanes, axes).value()
     if isinstance(kind, types.Array):
         array = context.make_array(kind)(context, builder)
         shape = [word(1 + axis) for axis in range(kind.ndim)]

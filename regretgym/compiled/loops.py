@@ -75,12 +75,14 @@ class Node:
 class Chunk:
     """Evaluates nodes for the lanes from `first` on, as many as `simd` holds.
 
-    With `down`, a vector holds consecutive rows of that one lane instead.
+    A lane that is `alone` may have adjacent rows. With `down`, a vector holds consecutive rows of that one lane instead.
     """
 
-    def __init__(self, context: Any, simd: Simd, first: Any, down: bool = False) -> None:
+    def __init__(
+        self, context: Any, simd: Simd, first: Any, alone: bool = False, down: bool = False
+    ) -> None:
         self.context, self.simd, self.builder, self.first = context, simd, simd.builder, first
-        self.down = down
+        self.alone, self.down = alone, down
         self.settled: dict[Node, Any] = {}
 
     def prepare(self, node: Node, rows: Any) -> None:
@@ -144,8 +146,8 @@ class Chunk:
         long = builder.icmp_signed(">=", rows, rows.type(_LONG))
         whole = builder.select(long, builder.and_(rows, rows.type(-WIDTH)), zero)
         with builder.if_then(long):
-            adjacent = self.adjacent(node) if simd.width == 1 else cgutils.false_bit
-            if simd.width == 1:
+            adjacent = self.adjacent(node) if self.alone else cgutils.false_bit
+            if self.alone:
                 with builder.if_then(adjacent):
                     parts = fold(self.turned(), zero, whole, WIDTH)
                     for part in range(WIDTH):
@@ -167,9 +169,13 @@ def each_chunk(
             require(context, builder, "==", array.value.lanes, lanes)
     whole = builder.and_(lanes, lanes.type(-WIDTH)) if wide else lanes.type(0)
     spans = [(WIDTH, lanes.type(0), whole)] * wide + [(1, whole, lanes)]
-    for width, start, stop in spans:
-        with loop(builder, start, stop, width) as first:
-            body(Chunk(context, Simd(builder, width), first))
+    with builder.if_else(builder.icmp_signed("==", lanes, lanes.type(1))) as (alone, several):
+        with alone:  # worth its own copy: the loops' set-up would cost more than the work
+            body(Chunk(context, Simd(builder, 1), lanes.type(0), alone=True))
+        with several:
+            for width, start, stop in spans:
+                with loop(builder, start, stop, width) as first:
+                    body(Chunk(context, Simd(builder, width), first))
 
 
 def assign(context: Any, builder: Any, kind: LaneArray, target: View, node: Node) -> None:
@@ -183,7 +189,7 @@ def assign(context: Any, builder: Any, kind: LaneArray, target: View, node: Node
         rows = target.shape[0]
         chunk.prepare(node, rows)
         done = rows.type(0)
-        if chunk.simd.width == 1:
+        if chunk.alone:
             whole = builder.and_(rows, rows.type(-WIDTH))
             done = builder.select(chunk.adjacent(node, target), whole, done)
             with loop(builder, rows.type(0), done, WIDTH) as row:
