@@ -25,7 +25,28 @@ from regretgym.runs.play import play
 from regretgym.runs.result import Result
 
 if TYPE_CHECKING:
+    from regretgym import arena as arena
+    from regretgym import rl as rl
+    from regretgym import studies as studies
+    from regretgym import theory as theory
+    from regretgym.arena import adversary_env as adversary_env
+    from regretgym.arena import benchmark as benchmark
+    from regretgym.arena import exploit as exploit
+    from regretgym.arena import policy_regret as policy_regret
+    from regretgym.custom import ContractError as ContractError
+    from regretgym.custom import check_game as check_game
+    from regretgym.custom import check_learner as check_learner
+    from regretgym.custom import game as game
+    from regretgym.custom import jit as jit
+    from regretgym.engine.pools import Pool as Pool
+    from regretgym.rl.selfplay import self_play as self_play
+    from regretgym.rl.storage import load_policy as load_policy
+    from regretgym.rl.training import train as train
     from regretgym.rl.vec_env import SeatVecEnv
+    from regretgym.runs import plots as plots
+    from regretgym.runs.storage import load_result as load_result
+    from regretgym.solvers.equilibrium import solve as solve
+    from regretgym.studies import run_study as run_study
 
 __version__ = "0.1.0"
 
@@ -99,3 +120,7 @@ def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'regretgym' has no attribute {name!r}")
     return pkgutil.resolve_name(_LAZY[name])
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_LAZY])

@@ -55,9 +55,8 @@ def main():
         with tempfile.TemporaryDirectory() as cache:
             first, *later = (python(code, NUMBA_CACHE_DIR=cache)[0] for _ in range(4))
         print(f"| {name} | {first:.1f} s | {min(later):.2f} s |")
-    print(
-        "\n| Size (the first number grows) | Time | Peak memory | Ten times that size | Peak memory |\n|---|--:|--:|--:|--:|"
-    )
+    print("\n| Size | Time | Peak memory | With the first number times ten | Peak memory |")
+    print("|---|--:|--:|--:|--:|")
     for name, code in GROWTH.items():
         cells = []
         for size in (1, 1, 10):  # the first fills the kernel cache

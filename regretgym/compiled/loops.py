@@ -75,7 +75,8 @@ class Node:
 class Chunk:
     """Evaluates nodes for the lanes from `first` on, as many as `simd` holds.
 
-    A lane that is `alone` may have adjacent rows. With `down`, a vector holds consecutive rows of that one lane instead.
+    A lane that is `alone` may have adjacent rows. With `down`, a vector holds consecutive rows
+    of that one lane instead.
     """
 
     def __init__(
