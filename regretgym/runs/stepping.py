@@ -1,5 +1,6 @@
 """Playing through wrappers that the engine does not know, one `step` at a time."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -112,7 +113,8 @@ class _Record:
         self._order[seat].append(key)
         held.add(key)
         if (gradient := message.get("gradient")) is not None:
-            self._ledgers[seat][0, :, 0] += np.linalg.norm(gradient), np.abs(gradient).max(), 1
+            norms = math.hypot(*gradient), float(np.abs(gradient).max())
+            self._ledgers[seat][0, :, 0] += *norms, 1.0
         return causal
 
 
