@@ -90,27 +90,27 @@ def sb3_env(
     return SeatVecEnv(Seating(env, seat, opponents, n_envs, feedback, solver))
 
 
-# Loaded on first use, as they bring in heavier libraries.
+# Loaded on first use, as they bring in heavier libraries. Each is module:attribute.
 _LAZY = {
-    "theory": "regretgym.theory",
-    "plots": "regretgym.runs.plots",
+    "theory": "regretgym.theory:",
+    "plots": "regretgym.runs.plots:",
     "solve": "regretgym.solvers.equilibrium:solve",
     "game": "regretgym.custom:game",
     "jit": "regretgym.custom:jit",
     "ContractError": "regretgym.custom:ContractError",
     "check_game": "regretgym.custom:check_game",
     "check_learner": "regretgym.custom:check_learner",
-    "rl": "regretgym.rl",
+    "rl": "regretgym.rl:",
     "train": "regretgym.rl.training:train",
     "load_policy": "regretgym.rl.storage:load_policy",
     "self_play": "regretgym.rl.selfplay:self_play",
     "Pool": "regretgym.engine.pools:Pool",
-    "arena": "regretgym.arena",
+    "arena": "regretgym.arena:",
     "adversary_env": "regretgym.arena:adversary_env",
     "exploit": "regretgym.arena:exploit",
     "policy_regret": "regretgym.arena:policy_regret",
     "benchmark": "regretgym.arena:benchmark",
-    "studies": "regretgym.studies",
+    "studies": "regretgym.studies:",
     "run_study": "regretgym.studies:run_study",
     "load_result": "regretgym.runs.storage:load_result",
 }

@@ -89,3 +89,19 @@ def test_ctrl_c_stops_a_run_that_would_take_days(threads):
             assert b"KeyboardInterrupt" in child.communicate(timeout=120)[1]
         finally:
             child.kill()
+
+
+@pytest.mark.parametrize("command", [["demo"], ["train", "Cournot-v0"]])
+def test_a_missing_extra_names_its_install_command(command, tmp_path):
+    code = (
+        "import sys; sys.modules['stable_baselines3'] = None; import regretgym as rg\n"
+        f"from regretgym.cli import main; assert main({command}) == 2\n"
+        "for name in ('rl', 'train', 'self_play'):\n"
+        "    try: getattr(rg, name)(rg.make('Cournot-v0'))\n"
+        "    except ModuleNotFoundError as error: print(error, file=sys.stderr)"
+    )
+    assert python("-c", code, cwd=tmp_path).stderr.count('pip install ".[rl]"') == 4
+
+
+def test_every_public_name_resolves():
+    assert all(getattr(rg, name) is not None for name in dir(rg))
