@@ -2,6 +2,9 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from pettingzoo.utils import BaseParallelWrapper
 
 import regretgym as rg
@@ -152,6 +155,23 @@ def test_a_wrapper_from_elsewhere_changes_nothing(name, agents):
     np.testing.assert_allclose(
         actions(BaseParallelWrapper(env), agents), actions(env, agents), 0, 1e-9
     )
+
+
+@pytest.mark.parametrize("kind", [learners.AdaHedgeD, learners.DORMPlus])
+@given(
+    arrays(float, (12, 3), elements=st.integers(-4, 4)),
+    st.integers(0, 4),
+    st.booleans(),
+    st.integers(1, 3),
+)
+def test_the_bounds_for_experts_hold_on_any_losses(kind, losses, delay, optimistic, agents):
+    env = wrappers.Delay(rg.make("Experts-v0", losses=losses, agents=agents), delay)
+    result = rg.play(env, kind(optimistic), checkpoints="all")
+    bound = result.bound()
+    if kind is learners.DORMPlus and optimistic and agents > 1:
+        assert bound.failed["system"] == ["one agent makes all the plays"]
+    else:
+        assert (result.regret["system"] <= bound.values["system"] + 1e-9).all()
 
 
 def test_broken_assumptions_are_named():

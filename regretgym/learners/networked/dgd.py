@@ -61,7 +61,9 @@ class DGD(Learner):
     n‖u - x_1‖²/(2γ) + γnG²T (1/2 + 1/(1 - σ)), where σ is the weights' second singular value.
 
     Source: Nedić and Ozdaglar, "Distributed Subgradient Methods for Multi-Agent Optimization"
-    (2009). The bound adds the agents' distance from their mean to that of gradient descent.
+    (2009), for the method. The bound is derived here. The agents' mean does gradient descent on
+    their mean gradient, which gives the first term and the 1/2. Mixing shrinks their stacked
+    distance from that mean by σ, so it stays below γG√n/(1 - σ), which gives the rest.
     """
 
     rate: Any = None  # a rate or a number

@@ -142,7 +142,7 @@ class _OnSimplex(Agent):
 
 
 def _errors(run: Run, feedback: Array, optimistic: bool) -> tuple[Array, dict[str, Any]]:
-    """Per play, the hint minus the feedback that it stood for; and what both theorems assume."""
+    """Per play, the hint minus the feedback that it stood for; and what both bounds assume."""
     graph, plays = run.dependencies, np.arange(len(feedback))
     sums, received = np.cumsum([0 * feedback[0], *feedback], axis=0), graph.received
     hints = ((plays + 1 - received) * (received > 0) * optimistic)[:, None] * feedback[received - 1]
@@ -152,9 +152,6 @@ def _errors(run: Run, feedback: Array, optimistic: bool) -> tuple[Array, dict[st
     return hints - (sums[1:] - sums[received]), {
         "the delay is constant, and one plays at a time": steady
     }
-
-
-_SOURCE = "Flaspohler et al. (ICML 2021)"
 
 
 class AdaHedgeD(_OnSimplex):
@@ -170,7 +167,11 @@ class AdaHedgeD(_OnSimplex):
     where a_t = 2 min(‖e_t‖, ‖g_t‖) and b_t = (‖e_t‖² - (‖e_t‖ - ‖g_t‖)₊²)/2, in the ℓ∞ norm.
 
     Source: Flaspohler, Orabona, Cohen, Mouatadid, Oprescu, Orenstein and Mackey, "Online
-    Learning with Optimism and Delay" (ICML 2021).
+    Learning with Optimism and Delay" (ICML 2021), for the method. The bound is derived here.
+    For any v, round t adds at most F(v) - F(w̄) + <g_t, w_t - v> to regret, and the regularizer
+    adds λ_T log d in all, so regret is at most 2Δ with Δ = Σ δ_t. The simplex's diameter gives
+    δ_t ≤ a_t, and strong convexity λ_t δ_t ≤ b_t. As λ_t log d lacks only the last D of the
+    earlier δ_s, Δ² ≤ Σ (a_t² + 2b_t log d) + 2Δ max_t Σ_{t-D≤s<t} a_s.
 
     Args:
         optimistic: whether h_t guesses that each missing round is like the newest; else it is 0.
@@ -193,7 +194,7 @@ class AdaHedgeD(_OnSimplex):
         waiting = np.maximum.accumulate(sums[:-1] - sums[run.dependencies.received])
         spread = np.sqrt(np.cumsum(a**2 + 2 * math.log(run.seat.dim) * b))
         values = 2 * run.seat.start.sum() * (2 * waiting + spread)
-        return Guarantee(run.by_round(values), f"{_SOURCE}, for AdaHedgeD", assumptions)
+        return Guarantee(run.by_round(values), "derived in the docstring of AdaHedgeD", assumptions)
 
 
 class DORMPlus(_OnSimplex):
@@ -203,7 +204,9 @@ class DORMPlus(_OnSimplex):
     regret is at most √(Σ ‖e_t‖²), where e_t is h_t minus the regrets that it stood for.
 
     Source: Flaspohler, Orabona, Cohen, Mouatadid, Oprescu, Orenstein and Mackey, "Online
-    Learning with Optimism and Delay" (ICML 2021).
+    Learning with Optimism and Delay" (ICML 2021), for the method. The bound is derived here.
+    Z_t = Q_t - e_t is at least Σ_{s≤t} r_s in each entry, and <Q_t, r_t> = 0 gives
+    ‖Z_t‖² ≤ ‖Z_{t-1}‖² + ‖e_t‖². With hints this needs one Q, and so a single agent.
 
     Args:
         optimistic: whether h_t guesses that each missing round is like the newest; else it is 0.
@@ -219,4 +222,6 @@ class DORMPlus(_OnSimplex):
         regrets = (run.signals * run.actions).sum(axis=1, keepdims=True) / mass - run.signals
         errors, assumptions = _errors(run, regrets, self.optimistic)
         values = mass * np.sqrt(np.cumsum((errors**2).sum(axis=1)))
-        return Guarantee(run.by_round(values), f"{_SOURCE}, for DORM+", assumptions)
+        if self.optimistic:
+            assumptions["one agent makes all the plays"] = len(run.dependencies.plays) == 1
+        return Guarantee(run.by_round(values), "derived in the docstring of DORMPlus", assumptions)
