@@ -144,6 +144,14 @@ class Scores:
 
         return self.per_instance(bound)
 
+    def _mean_action(self, account: int) -> Array:
+        tally = self._tally(account)
+        return tally.position / np.where(tally.count, tally.count, np.nan)[..., None]
+
+    @functools.cached_property
+    def mean_action(self) -> dict[str, Array]:
+        return self._by_account(self._mean_action, 1)
+
     def _require_task(self) -> None:
         if not self.problem.shared:
             raise ValueError("this metric belongs to online tasks: in a game, read regret or gap")
@@ -189,6 +197,19 @@ class Scores:
     @functools.cached_property
     def gap(self) -> Array | None:
         return self._gap("gap") if self.problem.certified else None
+
+    @functools.cached_property
+    def mean_gap(self) -> Array | None:
+        if not (isinstance(self.problem, Game) and self.problem.certified):
+            return None
+        sums = self._sums[..., self._rows["position"]]
+        # Rounding can leave a mean just outside its set, where a loss may be undefined.
+        means = self.problem.project(sums / (self.frames.rounds[:, None] * self.setup.queries))
+
+        def gap(game: Game, runs: slice) -> Array:
+            return game.gap(means[runs], game.evaluate(means[runs])[1])
+
+        return self.masked(self.per_instance(gap))
 
     @functools.cached_property
     def linear_gap(self) -> Array | None:

@@ -28,8 +28,8 @@ class Tally:
     loss: Array  # their sum
     pull: Array  # Σ g
     work: Array  # Σ <g, x>
-    position: Array  # Σ x, if the problem states a curvature
-    square: Array  # Σ ‖x‖², likewise
+    position: Array  # Σ x
+    square: Array  # Σ ‖x‖², if the problem states a curvature
     statistics: Array  # what the oracle added to `Stage.statistics`
     history: Array  # (runs, evaluations, rows): what it wrote to `Stage.history`
     floor: Any = None  # in a task, what the oracle added to `Stage.floor`

@@ -39,8 +39,8 @@ class Stage(Record):
     excess: Vec  # and what the losses would gain at the first active agent's action
     pull: Vec  # Σ g
     work: Vec  # Σ g x, by coordinate
-    position: Vec  # Σ x and Σ x², if the problem states a curvature
-    square: Vec
+    position: Vec  # Σ x
+    square: Vec  # Σ x², if the problem states a curvature
     statistics: Vec  # the problem's own
     history: Stack  # [evaluation, row, lane], for problems with no sufficient statistics
 
@@ -75,8 +75,8 @@ def run_length(stage: Stage, slot: int, first: int) -> int:
 def accumulate(stage: Stage, x: Vec, g: Vec) -> None:
     stage.pull += g
     stage.work += g * x
-    if len(stage.position):
-        stage.position += x
+    stage.position += x
+    if len(stage.square):
         stage.square += x * x
 
 

@@ -17,7 +17,7 @@ def sum_rows(problem: Problem) -> dict[str, slice]:
     curved = size if any(problem.curvature or ()) else 0
     sizes = {"payoff": len(problem.domains), "count": 1, "pull": size, "work": size}
     sizes |= {"floor": int(problem.shared), "excess": int(problem.shared)}
-    sizes |= {"position": curved, "square": curved, "statistics": problem.statistics}
+    sizes |= {"position": size, "square": curved, "statistics": problem.statistics}
     ends = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
 

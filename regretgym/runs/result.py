@@ -59,6 +59,11 @@ class Result:
         """The action played in that round: in a task, by its first active agent."""
         return self._by_account(self.scores.frames.actions)
 
+    @property
+    def mean_action(self) -> dict[str, Array]:
+        """The average of all the actions so far, of every round and not only of checkpoints."""
+        return self.scores.mean_action
+
     @functools.cached_property
     def base(self) -> dict[str, Array]:
         """The learner's base state X_t in that round. Other agents show their action."""
@@ -128,6 +133,11 @@ class Result:
     def gap(self) -> Array | None:
         """In a game, the sum of best-reply gains at that round's actions."""
         return self.scores.gap
+
+    @property
+    def mean_gap(self) -> Array | None:
+        """In a game, the gap at `mean_action`. It is not the mean of the gaps."""
+        return self.scores.mean_gap
 
     @property
     def linear_gap(self) -> Array | None:
