@@ -85,10 +85,21 @@ class Scores:
             queries=self.setup.queries,
         )
 
-    def per_instance(self, compute: Callable[[Any, slice], Any]) -> Any:
-        """`compute(instance, runs)` for all runs. It returns an array, or a tuple of them."""
+    @functools.cached_property
+    def _comparable(self) -> bool:
+        """Whether all the instances have the same comparators and the same curvature."""
+        return all(domain.bounded for domain in self.problem.domains) and all(
+            each.curvature == self.problem.curvature for each in self.instances
+        )
+
+    def per_instance(self, compute: Callable[[Any, slice], Any], generic: bool = False) -> Any:
+        """`compute(instance, runs)` for all runs. It returns an array, or a tuple of them.
+
+        `generic` says that it reads only an instance's comparators and curvature. Where those
+        agree, one call serves all the runs.
+        """
         with np.errstate(over="ignore", invalid="ignore"):
-            if len(self.instances) == 1:
+            if len(self.instances) == 1 or (generic and self._comparable):
                 return compute(self.instances[0], slice(None))
             parts = [compute(each, slice(k, k + 1)) for k, each in enumerate(self.instances)]
         if isinstance(parts[0], tuple):
@@ -98,7 +109,8 @@ class Scores:
     def _hindsight(self, account: int) -> tuple[Array, Array]:
         if account not in self._hindsights:
             self._hindsights[account] = self.per_instance(
-                lambda problem, runs: problem.hindsight(account, self._tally(account, runs))
+                lambda problem, runs: problem.hindsight(account, self._tally(account, runs)),
+                generic=self.problem.curvature is not None,
             )
         return self._hindsights[account]
 
@@ -142,7 +154,7 @@ class Scores:
                 lowest = np.minimum(lowest, dot(tally.pull, self._hindsight(account)[1][runs]))
             return tally.work - lowest
 
-        return self.per_instance(bound)
+        return self.per_instance(bound, generic=True)
 
     def _mean_action(self, account: int) -> Array:
         tally = self._tally(account)
@@ -184,7 +196,11 @@ class Scores:
         )
         return {SYSTEM: self.masked(losses)}
 
-    def _gap(self, method: str) -> Array | None:
+    def _inherits(self, *methods: str) -> bool:
+        """Whether these are `Game`'s own. A game's versions may read its drawn parameters."""
+        return all(getattr(type(self.problem), m, None) is getattr(Game, m) for m in methods)
+
+    def _gap(self, method: str, generic: bool = False) -> Array | None:
         if not isinstance(self.problem, Game):
             return None
         actions, gradients = self._finite(self.frames.actions), self._finite(self.frames.gradients)
@@ -192,11 +208,12 @@ class Scores:
         def gap(game: Game, runs: slice) -> Any:
             return getattr(game, method)(actions[runs], gradients[runs])
 
-        return self.masked(self.per_instance(gap))
+        return self.masked(self.per_instance(gap, generic))
 
     @functools.cached_property
     def gap(self) -> Array | None:
-        return self._gap("gap") if self.problem.certified else None
+        generic = self.problem.curvature is not None and self._inherits("gap", "gain", "best_reply")
+        return self._gap("gap", generic) if self.problem.certified else None
 
     @functools.cached_property
     def mean_gap(self) -> Array | None:
@@ -216,7 +233,7 @@ class Scores:
         curvature = self.problem.curvature
         if not self.problem.certified or (curvature is not None and not any(curvature)):
             return self.gap
-        return self._gap("linear_gap")
+        return self._gap("linear_gap", self._inherits("linear_gap", "linear_gain"))
 
     @functools.cached_property
     def residual(self) -> Array | None:

@@ -244,3 +244,21 @@ def test_an_episode_through_torchrl(name):
         paid = list(env.step(actions)[1].values())
         assert step["next", "player", "reward"].ravel().tolist() == pytest.approx(paid)
     assert adapted.unwrapped.metrics() == env.unwrapped.metrics()
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        *[(f"{name}-v0", {}) for name in ("Cournot", "GPUMarket", "Kelly", "Matrix", "Routing")],
+        *[(f"{n}-v0", o) for n in ("Bilinear", "Quadratic") for o in ({}, {"bounds": None})],
+        ("Matrix-v0", {"payoffs": [1e9 + np.eye(2), 1e9 - np.eye(2)]}),
+    ],
+)
+def test_drawn_games_score_the_same_together_as_alone(name, options):
+    env = rg.make(name, randomize=True, max_cycles=12, **options)
+    together, alone = rg.play(env, "OptDA", seeds=9), rg.play(env, "OptDA", seeds=[7])
+    for metric in ("regret", "linear_regret", "comparator"):
+        found, expected = (getattr(each, metric)["player_1"] for each in (together, alone))
+        np.testing.assert_array_equal(found[7], expected[0])
+    for metric in ("gap", "linear_gap", "mean_gap", "residual"):
+        np.testing.assert_array_equal(getattr(together, metric)[7], getattr(alone, metric)[0])
