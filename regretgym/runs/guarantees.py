@@ -112,6 +112,8 @@ class Bound:
 
 def bound(result: Result) -> Bound:
     problem, team, found = result.setup.problem, list(result.agents.values()), Bound(result)
+    if not problem.certified:
+        raise IncompatibleError("this game has no true regret to bound: read residual or payoff")
     for index, name in enumerate(problem.accounts):
         if problem.shared and any(agent != team[0] for agent in team):
             found.missing[name] = "theorems need all agents to play the same learner"

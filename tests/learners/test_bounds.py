@@ -89,7 +89,12 @@ def test_no_bound_is_stated_without_a_theorem(learner, domain, words):
 
 def test_broken_assumptions_withdraw_the_bound():
     env = linear(None, FREE, max_cycles=10)
+    together = linear(None, FREE, max_cycles=10, agents=2, schedule=rg.schedules.Everyone())
+    waiting = linear(None, FREE, agents=2, schedule=[0, 0, 0, 1])
+    overtaken = rg.delays.Table([[0, 2], [0, 0], [0, 0], [0, 0]])
     for wrapped, learner, words in [
+        (together, DSOptMD(), "knew all"),
+        (rg.wrappers.Delay(waiting, overtaken, "any"), OptDA(), "order of play"),
         (rg.wrappers.Delay(env, 1), OptDA(), "knew all"),
         (env, OptDA(rg.rates.Table(np.arange(1, 11))), "never rises"),
         (env, OptDAPlus(0.1, 0.2), "at least η"),
@@ -103,3 +108,8 @@ def test_broken_assumptions_withdraw_the_bound():
 def test_dual_averaging_keeps_its_bound_under_delay(learner):
     env = linear(rg.adversaries.Sign(), sets.Simplex(3, 7), max_cycles=200)
     assert share_of_bound(rg.wrappers.Delay(env, rg.delays.Uniform(0, 8)), learner) > 0.1
+
+
+def test_a_game_without_regret_has_no_bound():
+    with pytest.raises(rg.IncompatibleError, match="no true regret"):
+        rg.play(rg.make("CovarianceGAN-v0", dim=1, max_cycles=2), OptDA()).bound()

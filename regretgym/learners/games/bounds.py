@@ -99,7 +99,13 @@ def _steps(run: Run, geometry: Geometry, rates: Array, optimistic: bool) -> Arra
 
 
 def _undelayed(run: Run) -> dict[str, Any]:
-    return {"each play knew all earlier gradients": run.dependencies.max_delay == 0}
+    """Agents that play at once, or that hear in different orders, do not act as one learner."""
+    graph = run.dependencies
+    used = (graph.arrivals[: plays[-1], agent] for agent, plays in graph.plays.items())
+    return {
+        "each play knew all earlier gradients": not graph.max_unavailability,
+        "gradients arrived in the order of play": all((np.diff(each) >= 0).all() for each in used),
+    }
 
 
 def _assumptions(run: Run, rates: Array) -> dict[str, Any]:
