@@ -46,6 +46,11 @@ class DelayModel(Settings):
         """The longest possible delay, or None if there is no limit."""
         return None
 
+    @property
+    def shortest(self) -> int:
+        """A delay that every message is sure to have, at the least."""
+        return 0
+
     def check(self, seats: int, horizon: int) -> None:
         """Raise if it does not cover so many seats and rounds."""
 

@@ -34,6 +34,8 @@ class Constant(DelayModel):
     def longest(self) -> int:
         return self.delay
 
+    shortest = longest
+
 
 def as_model(value: Any) -> DelayModel:
     """A delay model, from a model or a whole number."""

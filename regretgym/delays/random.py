@@ -45,6 +45,10 @@ class Uniform(DelayModel):
     def longest(self) -> int:
         return self.high
 
+    @property
+    def shortest(self) -> int:
+        return self.low
+
 
 class _Geometric(Timer):
     random: Random

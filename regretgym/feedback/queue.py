@@ -157,14 +157,17 @@ class Queue(Router):
         """Double the number of entries."""
         self.reserve(2 * len(self.waiting))
 
+    def check_room(self, entries: int) -> None:
+        size = max(map(message_rows, self.post.outgoing)) * self.width + 2 * self.post.receivers
+        remedy = "Use shorter delays, or fewer agents or seeds."
+        checks.fits_in_memory("the messages in flight", entries, size, remedy=remedy)
+
     def reserve(self, entries: int) -> None:
         before, receivers = len(self.waiting), self.post.receivers
         outgoing = self.post.outgoing
         sizes = [message_rows(each) for each in outgoing]
         rows = max(sizes)
-        remedy = "Use shorter delays, or fewer agents or seeds."
-        size = rows * self.width + 2 * receivers
-        checks.fits_in_memory("the messages in flight", entries, size, remedy=remedy)
+        self.check_room(entries)
         # One message's numbers lie together, unless its lanes are delivered together.
         lanes = entries * self.width
         buffer = zeros(lanes, rows).T if self.width == 1 else zeros(rows, lanes)
@@ -233,5 +236,8 @@ def delayed(
         due=np.zeros((0, receivers), np.int64),
         **{name: np.zeros(0, np.int64) for name in ("slot_of", "group_of", "last", "waiting")},
     )
+    # So many rounds' messages are sure to wait together. Those due past the horizon are not kept.
+    shortest = sum(model.shortest for model in models)
+    queue.check_room(groups * min(shortest, horizon - min(longest, horizon)))
     queue.reserve(groups * len(post.outgoing) * (min(longest, 127) + 1))
     return queue

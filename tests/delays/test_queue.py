@@ -173,3 +173,10 @@ def test_a_game_whose_seats_differ_in_size_keeps_its_messages_as_the_pool_grows(
                 np.testing.assert_equal(message, sent[message["round"] - 1][seat]["feedback"][0])
                 count += 1
     assert count > 600
+
+
+@pytest.mark.parametrize("model", [10**11, delays.Uniform(10**10, 10**11)])
+def test_messages_that_are_sure_not_to_fit_are_refused_at_once(model):
+    with pytest.raises(ValueError, match="messages in flight"):
+        wrappers.Delay(rg.make("Cournot-v0", max_cycles=10**12), model).reset()
+    wrappers.Delay(rg.make("Cournot-v0", max_cycles=10**10), model).reset()  # none is ever due
