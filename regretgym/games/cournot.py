@@ -10,6 +10,7 @@ from regretgym.compiled import Vec, kernel, total
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.parameters import count_of
 from regretgym.problems.problem import check_seats, typical
 from regretgym.problems.stage import Oracle, Stage
 from regretgym.sets import Box
@@ -34,7 +35,7 @@ class Cournot(Game):
     Args:
         intercept: the price at zero supply.
         slope: the fall in price per unit supplied.
-        costs: each firm's cost per unit.
+        costs: the cost per unit, for all firms or for each. With no list, there are two firms.
         capacity: the largest quantity, for all firms or for each. The default is 5/9 of the
             supply at which the price falls to the lowest cost. With the other defaults that
             is 50, whose half is neither the Nash quantity (30) nor the Stackelberg one (45).
@@ -57,8 +58,10 @@ class Cournot(Game):
         super().__init__(payoff_scale, randomize)
         self.intercept = checks.number("intercept", intercept)
         self.slope = checks.positive("slope", slope)
-        self.costs = checks.array("costs", costs, 1)
-        firms = check_seats(len(self.costs), "the number of costs")
+        firms = check_seats(
+            count_of(None, 2, costs=costs, capacity=capacity), "the number of firms"
+        )
+        self.costs = checks.vector("costs", costs, firms)
         margins = self.intercept - self.costs
         if capacity is None:
             if margins.max() <= 0:
