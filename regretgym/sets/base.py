@@ -50,7 +50,7 @@ class Set(Settings):
 
     @property
     def extent(self) -> tuple[Array, Array]:
-        """The corners of the smallest box that holds the set."""
+        """The corners of the smallest box that holds the set, widened where that is one point."""
         raise NotImplementedError
 
     @property
