@@ -137,7 +137,8 @@ def _on_a_line(game: Game, seat: int) -> tuple[Array, float]:
     (low,), (high,) = game.domains[seat].extent
     for _ in range(4):
         joint = np.tile(np.concatenate(game.starts), (257, 1))
-        joint[:, own] = grid = np.linspace(low, high, len(joint))
+        points = game.domains[seat].project(np.linspace(low, high, len(joint))[:, None])
+        joint[:, own] = grid = points[:, 0]
         joint[:, follower] = game.best_reply(1 - seat, joint, game.evaluate(joint)[1])
         losses = game.evaluate(joint)[0][:, seat]
         best = int(losses.argmin())

@@ -23,7 +23,14 @@ class IncompatibleError(ValueError):
     """An agent cannot play in this seat, or two parts of an environment cannot work together."""
 
 
+def plain(value: Any) -> Any:
+    """Python's own form of a NumPy scalar, or of an array with no axes."""
+    scalar = isinstance(value, np.generic) or (type(value) is np.ndarray and not value.ndim)
+    return value.item() if scalar else value
+
+
 def integer(name: str, value: Any, low: int = 0, high: int = MAX_ROUNDS) -> int:
+    value = plain(value)
     whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
     if not whole or isinstance(value, bool):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
@@ -37,10 +44,12 @@ def integer(name: str, value: Any, low: int = 0, high: int = MAX_ROUNDS) -> int:
 def number(
     name: str, value: Any, low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE
 ) -> float:
+    value = plain(value)
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not low <= float(value) <= high:
-        raise ValueError(f"{name} must be a finite number from {low:g} to {high:g}, not {value}")
+    if not low <= value <= high:
+        span = f"from {low:.15g} to {high:.15g}"
+        raise ValueError(f"{name} must be a finite number {span}, not {value}")
     return float(value)
 
 
@@ -58,13 +67,16 @@ def flag(name: str, value: Any) -> bool:
 
 def array(name: str, value: Any, ndim: int | Collection[int]) -> NDArray[np.float64]:
     """A read-only float64 copy that is non-empty, finite and has one of the given ranks."""
+    if hasattr(value, "mask") and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked entries: fill them, or leave them out")
+    if isinstance(value, range | np.ndarray):
+        fits_in_memory(name, getattr(value, "size", None) or len(value))
     try:
         given = np.asarray(value)
         if given.dtype.kind not in "biufO":
             raise TypeError(f"it holds {given.dtype}")
-        fits_in_memory(name, given.size)
         result = shared(given)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
     ranks = [ndim] if isinstance(ndim, int) else sorted(ndim)
     if result.ndim not in ranks or not result.size:
@@ -100,6 +112,7 @@ def vector(name: str, value: Any, size: int) -> NDArray[np.float64]:
 
 
 def choice(name: str, value: Any, options: Collection[Any]) -> Any:
+    value = plain(value)
     if not any(type(value) is type(option) and value == option for option in options):
         raise ValueError(f"unknown {name} {value!r}.{suggestion(value, options)}")
     return value

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.compiled import shared
+from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
@@ -22,10 +23,14 @@ from regretgym.problems.staging import make_stage
 from regretgym.schedules.base import Rota
 from regretgym.tasks.base import Task
 
+_VECTORS = 6  # that a seat typically holds per run
+
 
 def stage_problem(setup: Setup, batch: Batch, frames: Frames) -> Truth:
     """Draw each lane's instance, and put it on a new stage."""
     problem = setup.problem
+    size, remedy = sum(each.size for each in problem.domains), "Use fewer agents or coordinates."
+    checks.fits_in_memory("the agents' states", _VECTORS, size, batch.lanes, remedy=remedy)
     instances = [problem]
     if problem.randomize:
         instances = [problem.draw(rng) for rng in batch.generators("instance")]

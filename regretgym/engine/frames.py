@@ -84,6 +84,9 @@ class Frames:
         entries = sum(np.prod(shape, dtype=object) for shape in shapes.values())
         remedy = "Use fewer seeds, checkpoints or rounds."
         checks.fits_in_memory("the record of these runs", entries, runs, remedy=remedy)
+        if problem.randomize:  # each run keeps its own instance
+            drawn = sum(each.size for each in vars(problem).values() if type(each) is np.ndarray)
+            checks.fits_in_memory("the drawn instances", drawn, runs, remedy="Use fewer seeds.")
         arrays = {name: zeros(*shape, runs) for name, shape in shapes.items()}
         arrays["arrivals"] = arrays["arrivals"].view(np.int64)
         return cls(np.asarray(rounds, dtype=np.int64), **arrays)

@@ -30,10 +30,12 @@ class SuiteEnv(ParallelEnv):
         self.possible_agents = list(setup.problem.seats)
         self.agents: list[str] = []
         self._views = [View(setup, i, setup.view) for i in range(len(self.possible_agents))]
+        ends = np.cumsum([view.observation_size for view in self._views]).tolist()
+        remedy = "Use fewer agents or coordinates, or a shorter history."
+        checks.fits_in_memory("the observations and their spaces", 6, ends[-1], remedy=remedy)
         seated = list(zip(self.possible_agents, self._views, strict=True))
         self.action_spaces = {seat: view.action_space() for seat, view in seated}
         self.observation_spaces = {seat: view.observation_space() for seat, view in seated}
-        ends = np.cumsum([view.observation_size for view in self._views]).tolist()
         parts = map(slice, [0, *ends], ends)
         self._parts = list(zip(self.possible_agents, parts, strict=True))
         bound = self.observation_spaces["player_0"].high[0]

@@ -61,6 +61,8 @@ class Seating:
         self.copies = checks.integer("n_envs", copies, 1, checks.MAX_SEEDS)
         self.rows = self.copies * len(self.seats)
         self.view = View(setup, self.seats[0], setup.view)
+        size, remedy = 2 * self.view.observation_size, "Use a shorter history, or fewer copies."
+        checks.fits_in_memory("the observations", size, self.rows, remedy=remedy)
         self.action_space = self.view.action_space()
         self.observation_space = self.view.observation_space()
         for index in () if problem.shared else self.seats[1:]:

@@ -85,9 +85,6 @@ class Matrix(Game):
         return (self.payoffs.T - self._levels).T if self._levels.any() else self.payoffs
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
-        checks.fits_in_memory(
-            "the drawn payoffs", len(instances), self.payoffs.size, remedy="Use fewer seeds."
-        )
         core = expectation([each._relative for each in instances], stage, batch)
         if not self._levels.any():
             return core

@@ -44,7 +44,7 @@ def play(
     """
     setup = suite_env(env).setup
     team, seeds = as_team(agents, setup.problem.seats), _seeds(seeds)
-    rounds = _checkpoints("all" if trace else checkpoints, setup.horizon)
+    rounds = _checkpoints("all" if trace else checkpoints, setup.horizon, len(seeds))
     frames = Frames.allocate(setup, len(seeds), rounds, base, trace)
     if threads is not None:
         threads = checks.integer("threads", threads, 1, 4096)
@@ -57,14 +57,14 @@ def play(
 
 
 def _seeds(seeds: Any) -> list[int]:
-    if not hasattr(seeds, "__len__"):
+    if not hasattr(checks.plain(seeds), "__len__"):
         return list(range(checks.integer("seeds", seeds, 1, checks.MAX_SEEDS)))
     checks.integer("the number of seeds", len(seeds), 1, checks.MAX_SEEDS)
     return [check_seed(seed) for seed in seeds]
 
 
-def _checkpoints(checkpoints: Any, horizon: int) -> Any:
-    if isinstance(checkpoints, str):
+def _checkpoints(checkpoints: Any, horizon: int, runs: int) -> Any:
+    if isinstance(checkpoints := checks.plain(checkpoints), str):
         checks.choice("checkpoints", checkpoints, ["all"])
         count = horizon
     elif hasattr(checkpoints, "__len__"):
@@ -73,7 +73,8 @@ def _checkpoints(checkpoints: Any, horizon: int) -> Any:
         return np.union1d(rounds, horizon)
     else:
         count = min(checks.integer("checkpoints", checkpoints, 1), horizon)
-    checks.fits_in_memory("the checkpoints", count, 8, remedy="Ask for fewer.")
+    remedy = "Ask for fewer, or use fewer seeds."
+    checks.fits_in_memory("the checkpoints", count, max(4 * runs, 8), remedy=remedy)
     if count == 1:
         return np.array([horizon])
     # Log-spaced, but for the first rounds, which would come more than once.

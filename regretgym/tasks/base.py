@@ -1,6 +1,6 @@
 """What every online task provides."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from regretgym import delays, schedules, streams
 from regretgym.compiled import Record, Row, Stack, Vec, anywhere, inline, kernel, virtual, window
 from regretgym.core import checks
 from regretgym.core.random import Batch
+from regretgym.core.settings import Settings
 from regretgym.problems.fields import Fields
 from regretgym.problems.problem import Array, Problem, Tally, check_seats
 from regretgym.problems.stage import Oracle, Stage, accumulate, rows, run_length
@@ -195,8 +196,15 @@ def as_stream(name: str, value: Any) -> Stream:
         return streams.Stationary()
     if isinstance(value, Stream):
         return value
+    if isinstance(value, type):
+        raise TypeError(f"{name} is the class {value.__name__}: call it, as in {value.__name__}()")
     if hasattr(value, "as_stream"):
         return value.as_stream()
+    if callable(value) or isinstance(value, Iterator | Settings):
+        raise TypeError(
+            f"{name} must be an array, a table, a stream such as streams.Drifting() or a loss "
+            f"picker such as adversaries.Sign(), not {value!r}. Collect your own rows in a list"
+        )
     if is_table(value):
         return streams.Table(value)
     return streams.Rows(checks.array(name, value, (1, 2)))

@@ -16,6 +16,8 @@ from regretgym.tasks.base import Loss, as_data, as_simplex
 from regretgym.tasks.fitted import FittedTask
 from regretgym.tasks.hindsight import LOGARITHMIC
 
+MAX_ASSETS = 10_000  # the search for the best mix holds matrices of that order
+
 
 class _LogWealth(Loss):
     @kernel
@@ -69,6 +71,7 @@ class Portfolio(FittedTask):
     ) -> None:
         stream = _ratios(ratios, prices)
         domain = as_simplex(assets, "assets", "the data", stream.width)
+        checks.integer("the number of assets", domain.size, 1, MAX_ASSETS)
         super().__init__(stream, domain.size, domain, agents, schedule)
         reached = known = None
         if isinstance(stream, Generated):

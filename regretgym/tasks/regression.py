@@ -1,5 +1,6 @@
 """Users who jointly improve one linear model."""
 
+import itertools
 import math
 from typing import Any
 
@@ -177,10 +178,12 @@ class Regression(FittedTask):
         least, best = np.empty(tally.count.shape), np.empty((*tally.count.shape, self.domain.size))
         rows, columns = np.indices((self.width, self.width))
         row, column = np.maximum(rows, columns), np.minimum(rows, columns)
-        for run, sums in enumerate(tally.statistics):
-            roots = hindsight.square_roots(sums[:, row * (row + 1) // 2 + column])
-            counts = (tally.count[run] / tally.queries).astype(np.int64)
-            least[run], best[run] = hindsight.least_squares(roots, counts, self.domain)
+        step = max(10**8 // self.width**3, 1)  # checkpoints at once, so that Ctrl-C is heard
+        for run, first in itertools.product(range(len(least)), range(0, least.shape[1], step)):
+            part = np.s_[run, first : first + step]
+            roots = hindsight.square_roots(tally.statistics[part][:, row * (row + 1) // 2 + column])
+            counts = (tally.count[part] / tally.queries).astype(np.int64)
+            least[part], best[part] = hindsight.least_squares(roots, counts, self.domain)
         return tally.loss - least, best
 
 

@@ -35,4 +35,5 @@ class _ByLargest(Rate):
 
 def over_gradient_bound(scale: float, seat: Seat) -> Rate:
     """scale/G. Where the env declares no G, the largest norm received stands in."""
+    scale = scale or 1.0  # a set of one point has no size, and any rate will do
     return Constant(scale / seat.gradient_bound) if seat.gradient_bound else _ByLargest(scale)
