@@ -31,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     sys.path.append(str(Path.cwd()))  # for agents spelt module:Class
     try:
         return args.run(args) or 0
+    except BrokenPipeError:  # as under `| head`
+        return 1
     except (ValueError, TypeError, OSError, ModuleNotFoundError) as error:
         print(f"regretgym: error: {error}", file=sys.stderr)
         return 2

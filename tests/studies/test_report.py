@@ -132,8 +132,9 @@ def test_names_are_text_in_spreadsheets(results, rows_of):
         assert not [v for row in rows_of(path) for v in row.values() if v.startswith("=")]
     assert ODD in set(results.to_frame().agent)
     with zipfile.ZipFile(results.folder / "tables/overall-leaderboard.xlsx") as book:
-        sheet = ElementTree.fromstring(book.read("xl/sheet.xml"))
-    assert ODD in [cell.text for cell in sheet.iterfind(".//{*}c[@t='inlineStr']//{*}t")]
+        texts = ElementTree.fromstring(book.read("xl/sharedStrings.xml"))
+        assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")  # no formula
+    assert ODD in [cell.text for cell in texts.iterfind(".//{*}t")]
 
 
 def test_names_are_text_in_latex(results, tmp_path):

@@ -2,13 +2,15 @@
 
 import csv
 import io
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from regretgym.runs import archive
 from regretgym.studies.report.latex import latex_table
-from regretgym.studies.report.workbook import workbook
 from regretgym.studies.rows import inert
 from regretgym.studies.statistics import Estimate
 
@@ -46,3 +48,20 @@ def flattened(row: dict[str, Any]) -> dict[str, Any]:
         parts = value if isinstance(value, Estimate) else [value]
         flat |= dict(zip((key, f"{key}_low", f"{key}_high"), parts, strict=False))
     return flat
+
+
+def workbook(rows: Sequence[Sequence[Any]]) -> bytes:
+    """An .xlsx file. Unlike CSV, it says which entries are text."""
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(packed := io.BytesIO(), {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(1980, 1, 1)})  # the same table, the same bytes
+        sheet = book.add_worksheet("table")
+        sheet.set_column(0, len(rows[0]) - 1, 18)
+        for i, row in enumerate(rows):
+            for j, value in enumerate(row):
+                if isinstance(value, int | float) and math.isfinite(value):
+                    sheet.write_number(i, j, value)
+                elif value is not None:
+                    sheet.write_string(i, j, str(value))
+    return packed.getvalue()
