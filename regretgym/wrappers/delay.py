@@ -45,7 +45,8 @@ class Delay(Wrapper):
             super().__init__(LateSteps(env, model, model.default_order if order is None else order))
             return
         inner = core.setup
-        ordered = any(not isinstance(each, delays.Constant) for each in inner.delays)
+        wrapped = inner.delays[len(inner.problem.delays) :]  # the data's delays ask for no order
+        ordered = any(not isinstance(each, delays.Constant) for each in wrapped)
         if order is None:
             order = inner.order if ordered else model.default_order
         if ordered and order != inner.order:

@@ -180,3 +180,10 @@ def test_messages_that_are_sure_not_to_fit_are_refused_at_once(model):
     with pytest.raises(ValueError, match="messages in flight"):
         wrappers.Delay(rg.make("Cournot-v0", max_cycles=10**12), model).reset()
     wrappers.Delay(rg.make("Cournot-v0", max_cycles=10**10), model).reset()  # none is ever due
+
+
+@pytest.mark.parametrize(("model", "order"), [(delays.Lossy(0), None), (0, "any")])
+def test_delays_that_come_with_the_data_leave_the_order_open(model, order):
+    env = rg.make("OnlineLinear-v0", losses=rg.streams.Rows([1, 2, 3], delays=[2, 0, 0]), agents=2)
+    trace = rg.play(wrappers.Delay(env, model, order), "DA", trace=True).trace
+    assert trace.arrivals[0, :, 0, 0].tolist() == [3, 2, 3]
