@@ -58,7 +58,7 @@ class Lookout(Record):
     pull: Vec
     work: Vec
     position: Vec
-    square: Vec
+    spread: Vec
     count: Row
     payoff: Vec  # of every seat
     weights: Col  # of the payoffs in the attacker's own
@@ -118,9 +118,10 @@ class Lookout(Record):
         best, c = self.best, self.curvature
         self.earned[:] = total(self.weights * self.payoff) / self.queries
         if c[0]:
-            best[:] = (self.position - self.pull / c) / maximum(self.count, 1.0)
+            count = maximum(self.count, 1.0)
+            best[:] = (self.position - self.pull / c) / count
             self.comparators.project(best)
-            spread = self.square + best * (self.count * best - 2 * self.position)
+            spread = self.spread + self.count * (best - self.position / count) ** 2
             self.regret[:] = total(self.work - self.pull * best - c / 2 * spread) / self.queries
         else:
             best[:] = self.pull
@@ -170,7 +171,7 @@ def make_lookout(target: Target, session: Session, hand: Hand, reward: str) -> L
         queries=session.setup.queries,
         counted=problem.shared,
         sums=sums,
-        **{name: parts[name][own] for name in ("pull", "work", "position", "square")},
+        **{name: parts[name][own] for name in ("pull", "work", "position", "spread")},
         count=parts["count"][0],
         payoff=parts["payoff"],
         weights=column(shared(weights)),

@@ -78,7 +78,7 @@ class Scores:
             pull=sums["pull"][..., own],
             work=add_up(sums["work"][..., own]),
             position=sums["position"][..., own],
-            square=add_up(sums["square"][..., own]),
+            spread=add_up(sums["spread"][..., own]),
             statistics=sums["statistics"],
             history=runs_first(self.frames.history)[runs],
             floor=add_up(sums["floor"]),

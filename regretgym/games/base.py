@@ -26,7 +26,7 @@ class GameOracle(Oracle):
     def score(self) -> None:
         stage = self.stage
         stage.payoff -= stage.loss
-        accumulate(stage, stage.action, stage.gradient)
+        accumulate(stage, stage.action, stage.gradient, float(stage.evaluations))
         if len(stage.history):
             self.remember(stage.action, stage.statistics, stage.history[stage.evaluations])
         elif len(stage.statistics):

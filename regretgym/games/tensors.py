@@ -108,7 +108,7 @@ class Shifted(GameOracle):
     @kernel
     def score(self) -> None:
         self.stage.payoff -= self.stage.loss
-        accumulate(self.stage, self.stage.action, self.relative)
+        accumulate(self.stage, self.stage.action, self.relative, float(self.stage.evaluations))
 
 
 class Empirical(Oracle):

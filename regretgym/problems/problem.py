@@ -29,7 +29,7 @@ class Tally:
     pull: Array  # Σ g
     work: Array  # Σ <g, x>
     position: Array  # Σ x
-    square: Array  # Σ ‖x‖², if the problem states a curvature
+    spread: Array  # Σ ‖x - the mean of x‖², if the problem states a curvature
     statistics: Array  # what the oracle added to `Stage.statistics`
     history: Array  # (runs, evaluations, rows): what it wrote to `Stage.history`
     floor: Any = None  # in a task, what the oracle added to `Stage.floor`
@@ -136,7 +136,8 @@ class Problem:
             return tally.work - dot(tally.pull, best), best
         count = np.maximum(tally.count, 1)[..., None]
         best = self.domains[account].project((tally.position - tally.pull / c) / count)
-        spread = tally.square + dot(best, tally.count[..., None] * best - 2 * tally.position)
+        away = best - tally.position / count
+        spread = tally.spread + tally.count * dot(away, away)
         return tally.work - dot(tally.pull, best) - c / 2 * spread, best
 
 

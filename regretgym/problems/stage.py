@@ -1,5 +1,7 @@
 """The truth about the current round, and the running sums that regret is computed from."""
 
+from typing import Any
+
 import numpy as np
 
 from regretgym.compiled import (
@@ -40,8 +42,10 @@ class Stage(Record):
     pull: Vec  # Σ g
     work: Vec  # Σ g x, by coordinate
     position: Vec  # Σ x
-    square: Vec  # Σ x², if the problem states a curvature
+    spread: Vec  # Σ (x - the mean of x)², if the problem states a curvature
     statistics: Vec  # the problem's own
+    settled_count: Row  # these two are parts of `settled`
+    settled_position: Vec
     history: Stack  # [evaluation, row, lane], for problems with no sufficient statistics
 
     @kernel
@@ -72,12 +76,14 @@ def run_length(stage: Stage, slot: int, first: int) -> int:
 
 
 @inline
-def accumulate(stage: Stage, x: Vec, g: Vec) -> None:
+def accumulate(stage: Stage, x: Vec, g: Vec, earlier: Any) -> None:
+    """Add a loss to the sums, which hold `earlier` ones: a number, or one per lane."""
     stage.pull += g
     stage.work += g * x
+    if len(stage.spread):  # Welford's update: far from the origin, Σ x² would round regret away
+        weight = 1 / (earlier * (earlier + 1.0) + (earlier == 0))
+        stage.spread += (earlier * x - (stage.settled_position + stage.position)) ** 2 * weight
     stage.position += x
-    if len(stage.square):
-        stage.square += x * x
 
 
 class Oracle(Record):

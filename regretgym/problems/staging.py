@@ -17,7 +17,7 @@ def sum_rows(problem: Problem) -> dict[str, slice]:
     curved = size if any(problem.curvature or ()) else 0
     sizes = {"payoff": len(problem.domains), "count": 1, "pull": size, "work": size}
     sizes |= {"floor": int(problem.shared), "excess": int(problem.shared)}
-    sizes |= {"position": size, "square": curved, "statistics": problem.statistics}
+    sizes |= {"position": size, "spread": curved, "statistics": problem.statistics}
     ends = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
 
@@ -27,7 +27,7 @@ def make_stage(problem: Problem, batch: Batch, history: Any = None, lockstep: bo
     size, parts = problem.offsets[-1], sum_rows(problem)
     rows = parts["statistics"].stop
     checks.fits_in_memory("the runs' state", rows + size, batch.lanes, remedy="Use fewer seeds.")
-    recent = batch.zeros(rows)
+    recent, settled = batch.zeros(rows), batch.zeros(rows)
     sums = {name: recent[part] for name, part in parts.items()}
     who = batch.zeros(problem.slots, dtype=np.int64)
     who[:] = np.arange(problem.slots)[:, None]
@@ -41,7 +41,9 @@ def make_stage(problem: Problem, batch: Batch, history: Any = None, lockstep: bo
         action=batch.zeros(size),
         gradient=batch.zeros(size),
         loss=batch.zeros(problem.slots),
-        settled=batch.zeros(rows),
+        settled=settled,
+        settled_count=settled[parts["count"]][0],
+        settled_position=settled[parts["position"]],
         recent=recent,
         history=batch.zeros(0, 0) if history is None else history,
         **sums | {"count": sums["count"][0]},

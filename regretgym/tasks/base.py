@@ -84,10 +84,9 @@ class TaskOracle(Oracle):
                     part = window(self, k, count)
                     stage = part.stage
                     stage.payoff[agent] -= stage.loss[slot]
+                    x, g = rows(stage, stage.action, slot), rows(stage, stage.gradient, slot)
+                    accumulate(stage, x, g, stage.settled_count + stage.count)
                     stage.count += 1
-                    accumulate(
-                        stage, rows(stage, stage.action, slot), rows(stage, stage.gradient, slot)
-                    )
                     _remember(part, slot)
                 k += count
 

@@ -1,6 +1,7 @@
 """Legal input at the edges plays, and input past them is refused before it is allocated."""
 
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -83,3 +84,25 @@ def test_squared_regret_with_many_features_at_every_checkpoint():
     result = rg.play(env, adversaries.Constant(0), checkpoints="all")
     # So few rows are fitted exactly.
     np.testing.assert_allclose(result.regret["system"], -result.payoff["system"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("offset", [1e4, 1e6, 1e8])
+@pytest.mark.parametrize("schedule", [None, rg.schedules.Independent(0.5)])
+def test_quadratic_regret_far_from_the_origin(offset, schedule):
+    targets = offset + np.random.default_rng(0).normal(size=2000)
+    options = {"domain": rg.sets.Unconstrained(1), "agents": 1, "schedule": schedule}
+    env = rg.make("OnlineQuadratic-v0", targets=targets, **options)
+    result = rg.play(env, learners.OGD(rg.rates.Power(1, 1), start=offset), 3, "all")
+    actions = result.actions["system"][2, result.active[2, :, 0] >= 0, 0]
+    x, y = (np.array([*map(Fraction, each)]) for each in (actions, targets[: len(actions)]))
+    regret = ((x - y) ** 2 - (y.sum() / len(y) - y) ** 2).sum() / 2
+    assert result.regret["system"][2, -1] == pytest.approx(float(regret), abs=1e-13 * offset)
+
+
+def test_moving_a_quadratic_game_leaves_its_regret():
+    def regret(shift):
+        place = {"equilibrium": shift + 0.25, "bounds": (shift - 1, shift + 1)}
+        env = rg.make("Quadratic-v0", dim=1, curvature=1, max_cycles=1000, **place)
+        return rg.play(env, learners.OptDA(0.2)).regret["player_0"]
+
+    np.testing.assert_allclose(regret(1e6), regret(0), atol=1e-7)
