@@ -1,9 +1,10 @@
 """What `play` returns."""
 
+import copy
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,14 @@ from regretgym.runs import plots, tables
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+
+T = TypeVar("T")
+
+
+def _copied(read: Callable[[Any], T]) -> "functools.cached_property[T]":
+    """A field that is the caller's to overwrite: those that are computed later do not read it."""
+    return functools.cached_property(functools.wraps(read)(lambda self: copy.deepcopy(read(self))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +53,7 @@ class Result:
         instances: Sequence[Problem],
         frames: Frames,
     ) -> None:
-        self.setup, self.rounds = setup, frames.rounds
+        self.setup, self.rounds = setup, frames.rounds.copy()
         self.seeds = np.array(seeds, dtype=object if max(seeds) >= 2**63 else np.int64)
         self.agents = dict(zip(setup.problem.seats, team, strict=True))
         self.scores = Scores(setup, instances, frames)
@@ -54,12 +63,12 @@ class Result:
         accounts = enumerate(self.setup.problem.accounts)
         return {name: stacked[..., offsets[i] : offsets[i + 1]] for i, name in accounts}
 
-    @functools.cached_property
+    @_copied
     def actions(self) -> dict[str, Array]:
         """The action played in that round: in a task, by its first active agent."""
         return self._by_account(self.scores.frames.actions)
 
-    @property
+    @_copied
     def mean_action(self) -> dict[str, Array]:
         """The average of all the actions so far, of every round and not only of checkpoints."""
         return self.scores.mean_action
@@ -84,82 +93,82 @@ class Result:
         arrivals = frames.arrivals.T.reshape(*self.active.shape, -1)
         return Trace(self.active, runs_first(frames.signals), arrivals)
 
-    @property
+    @_copied
     def payoff(self) -> dict[str, Array]:
         """The cumulative negative loss."""
         return self.scores.payoff
 
-    @property
+    @_copied
     def regret(self) -> dict[str, Array]:
         """True regret against the best fixed action so far. It can be negative."""
         return self.scores.regret
 
-    @property
+    @_copied
     def comparator(self) -> dict[str, Array]:
         """That best fixed action."""
         return self.scores.comparator
 
-    @property
+    @_copied
     def linear_regret(self) -> dict[str, Array]:
         """The regret of the linearised losses, an upper bound on true regret."""
         return self.scores.linear_regret
 
-    @property
+    @_copied
     def dynamic_regret(self) -> dict[str, Array]:
         """In a task, regret against each loss's own minimiser."""
         return self.scores.dynamic_regret
 
-    @property
+    @_copied
     def effective_regret(self) -> dict[str, Array]:
         """Another name for `regret`, which charges each loss at its own agent's action."""
         return self.scores.regret
 
-    @property
+    @_copied
     def collective_regret(self) -> dict[str, Array]:
         """In a task, regret with each round's losses all charged at `actions["system"]`."""
         return self.scores.collective_regret
 
-    @property
+    @_copied
     def running_loss(self) -> dict[str, Array]:
         """In a task, collective regret per loss."""
         return self.scores.running_loss
 
-    @property
+    @_copied
     def instantaneous_loss(self) -> dict[str, Array]:
         """In a network, the present agents' mean loss at `actions["system"]`, minus its minimum."""
         return self.scores.instantaneous_loss
 
-    @property
+    @_copied
     def gap(self) -> Array | None:
         """In a game, the sum of best-reply gains at that round's actions."""
         return self.scores.gap
 
-    @property
+    @_copied
     def mean_gap(self) -> Array | None:
         """In a game, the gap at `mean_action`. It is not the mean of the gaps."""
         return self.scores.mean_gap
 
-    @property
+    @_copied
     def linear_gap(self) -> Array | None:
         """In a game, the gap of the linearised losses, an upper bound on the gap."""
         return self.scores.linear_gap
 
-    @property
+    @_copied
     def residual(self) -> Array | None:
         """In a game, the norm of the projected gradients at that round's actions."""
         return self.scores.residual
 
-    @property
+    @_copied
     def diverged(self) -> NDArray[np.bool_]:
         """Per seed, whether the run reached a non-finite number."""
         return self.scores.broken[:, -1]
 
-    @property
+    @_copied
     def mean_delay(self) -> Array:
         """Per seed, the mean delay of the messages that arrived, holding back included."""
         return self.scores.mean_delay
 
-    @property
+    @_copied
     def max_delay(self) -> Array:
         """Per seed, the longest of those delays."""
         return self.scores.frames.delays[2]

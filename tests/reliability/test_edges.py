@@ -106,3 +106,15 @@ def test_moving_a_quadratic_game_leaves_its_regret():
         return rg.play(env, learners.OptDA(0.2)).regret["player_0"]
 
     np.testing.assert_allclose(regret(1e6), regret(0), atol=1e-7)
+
+
+@pytest.mark.parametrize("id", ["Kelly-v0", "OnlineQuadratic-v0"])
+@pytest.mark.parametrize("field", ["actions", "payoff", "regret", "rounds", "diverged"])
+def test_overwriting_a_field_of_a_result_leaves_the_others(id, field):
+    result, fresh = (rg.play(rg.make(id, max_cycles=9), "OptDA") for _ in range(2))
+    found = getattr(result, field)
+    for array in found.values() if isinstance(found, dict) else [found]:
+        array[...] = 1
+    last = "gap" if id == "Kelly-v0" else "collective_regret"
+    for name in {"actions", "payoff", "regret", "linear_regret", "diverged", last} - {field}:
+        np.testing.assert_equal(getattr(result, name), getattr(fresh, name))
