@@ -47,7 +47,7 @@ def number(
     value = plain(value)
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not low <= value <= high:
+    if value < low or not value <= high:
         span = f"from {low:.15g} to {high:.15g}"
         raise ValueError(f"{name} must be a finite number {span}, not {value}")
     return float(value)

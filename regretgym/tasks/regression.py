@@ -179,7 +179,7 @@ class Regression(FittedTask):
         rows, columns = np.indices((self.width, self.width))
         row, column = np.maximum(rows, columns), np.minimum(rows, columns)
         step = max(10**8 // self.width**3, 1)  # checkpoints at once, so that Ctrl-C is heard
-        for run, first in itertools.product(range(len(least)), range(0, least.shape[1], step)):
+        for run, first in itertools.product(range(len(least)), range(0, len(least.T), step)):
             part = np.s_[run, first : first + step]
             roots = hindsight.square_roots(tally.statistics[part][:, row * (row + 1) // 2 + column])
             counts = (tally.count[part] / tally.queries).astype(np.int64)
