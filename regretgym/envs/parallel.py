@@ -122,7 +122,7 @@ class SuiteEnv(ParallelEnv):
             else:
                 request[:] = self._convert(actions, seat)
         mail = session.step()
-        rewards = dict(zip(self.agents, self._rewards.tolist()))  # noqa: B905
+        rewards = dict(zip(self.possible_agents, self._rewards.tolist()))  # noqa: B905
         if session.played < session.setup.horizon:
             return (
                 self._observations(),

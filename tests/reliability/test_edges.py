@@ -118,3 +118,10 @@ def test_overwriting_a_field_of_a_result_leaves_the_others(id, field):
     last = "gap" if id == "Kelly-v0" else "collective_regret"
     for name in {"actions", "payoff", "regret", "linear_regret", "diverged", last} - {field}:
         np.testing.assert_equal(getattr(result, name), getattr(fresh, name))
+
+
+def test_shuffling_the_list_of_agents_leaves_the_rewards():
+    env = rg.make("Cournot-v0", view="native")
+    env.reset(seed=0)
+    env.agents.reverse()
+    assert env.step({"player_0": 1, "player_1": 20})[1] == {"player_0": 69, "player_1": 1380}
