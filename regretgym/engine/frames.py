@@ -108,7 +108,18 @@ class Frames:
             delays=np.array([post.delivered, post.waited, post.longest]),
         )
 
+    @property
+    def _arrays(self) -> list[Any]:
+        return [getattr(self, field.name) for field in dataclasses.fields(self)[1:]]
+
     def window(self, first: int, count: int) -> "Frames":
         """The part that belongs to some of the runs."""
-        names = [field.name for field in dataclasses.fields(self)][1:]
-        return Frames(self.rounds, *(window(getattr(self, name), first, count) for name in names))
+        return Frames(self.rounds, *(window(each, first, count) for each in self._arrays))
+
+    def blank(self) -> "Frames":
+        """Empty frames of the same shapes."""
+        return Frames(self.rounds, *(zeros(*each.shape, dtype=each.dtype) for each in self._arrays))
+
+    def fill(self, source: "Frames") -> None:
+        for own, other in zip(self._arrays, source._arrays, strict=True):
+            own[...] = other

@@ -24,7 +24,9 @@ from regretgym.problems.seats import Agent
 class Session:
     """Args:
     team: an agent per seat, or None where the caller plays by writing to `ports[seat].request`.
-    frames: where checkpoints go. Without them, the session can be restarted cheaply.
+    frames: where checkpoints go.
+    reusable: whether to prepare for `rewind`, which also clears the frames. It is the default
+        without them.
     mailed: whether the caller reads messages.
     follow: whether the caller's seats share one port's arrays, which serve whoever is active.
     """
@@ -37,11 +39,12 @@ class Session:
         frames: Frames | None = None,
         mailed: bool = False,
         follow: bool = False,
+        reusable: bool = False,
     ) -> None:
         self.setup, self.team, self.batch = setup, tuple(team), batch
         self._mailed, self._follow = mailed, follow
-        reusable = frames is None and not setup.problem.randomize
-        frames = frames or Frames.allocate(setup, batch.lanes, rounds=[])
+        reusable = (reusable or frames is None) and not setup.problem.randomize
+        self.frames = frames = frames or Frames.allocate(setup, batch.lanes, rounds=[])
         self.truth = stage_problem(setup, batch, frames)
         self.stage = self.truth.oracle.stage
         self.views = {i: View(setup, i, setup.view) for i, each in enumerate(team) if each is None}
@@ -108,14 +111,19 @@ class Session:
     def restarted(self, setup: Setup, batch: Batch, team: Any = None) -> "Session":
         """A session for another episode, by default with the same team: this one, if it can."""
         team = self.team if team is None else team
-        fits = setup is self.setup and team is self.team and batch.lanes == self.batch.lanes
-        if not (fits and self._snapshot and self._snapshot.restore()):
-            return Session(setup, team, batch, mailed=self._mailed, follow=self._follow)
+        if setup is self.setup and team is self.team and self.rewind(batch):
+            return self
+        return Session(setup, team, batch, mailed=self._mailed, follow=self._follow)
+
+    def rewind(self, batch: Batch) -> bool:
+        """Start over with other runs, which is far cheaper than a new session, if it can."""
+        if not (batch.lanes == self.batch.lanes and self._snapshot and self._snapshot.restore()):
+            return False
         self.batch = batch
         for random in self._randoms:
             random.seed(batch.keys, batch.episode)
         self._begin()
-        return self
+        return True
 
     @functools.cached_property
     def _randoms(self) -> list[Random]:
@@ -139,7 +147,7 @@ class Session:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from here. It binds its own calls, and restarts by building anew."""
-        bound = ("_randoms", "_choose", "_observe", "_fault", "_step")
+        bound = ("_randoms", "_choose", "_observe", "_fault", "_step", "frames")
         return {k: v for k, v in self.__dict__.items() if k not in bound} | {"_snapshot": None}
 
     def run(self, rounds: int) -> None:

@@ -42,22 +42,29 @@ def play_in_blocks(
         threads = 1
     threads = threads or cores()
     lanes = runs if in_python else _block_size(setup, runs, threads)
-    stop = threading.Event()
+    firsts, stop, worker = range(0, runs, lanes), threading.Event(), threading.local()
+    # With many blocks, a thread rewinds one session, which records into frames of its own.
+    reuse = len(firsts) > 2 * threads and not setup.problem.randomize
 
     def play_block(first: int, report: Callable[[int], object]) -> list[Problem]:
         if stop.is_set():
             return []
         batch = Batch(seeds[first : first + lanes])
-        session, chunk = Session(setup, team, batch, frames.window(first, batch.lanes)), 1
+        target, chunk = frames.window(first, batch.lanes), 1
+        if not (hasattr(worker, "session") and worker.session.rewind(batch)):
+            own = target.blank() if reuse else target
+            worker.session = Session(setup, team, batch, own, reusable=reuse)
+        session = worker.session
         while (left := setup.horizon - session.played) and not stop.is_set():
             chunk, began = min(chunk, left), time.perf_counter()
             session.run(chunk)
             report(chunk * batch.lanes)
             share = CHUNK_SECONDS / (time.perf_counter() - began + 1e-9)
             chunk = max(1, int(chunk * min(share, 16)))
+        if reuse:
+            target.fill(session.frames)
         return session.truth.instances
 
-    firsts = range(0, runs, lanes)
     if threads == 1 or len(firsts) == 1:
         blocks = [play_block(first, advance) for first in firsts]
     else:

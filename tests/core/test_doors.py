@@ -239,3 +239,16 @@ def test_a_policy_from_the_other_view_is_not_fed_through_a_wrapper():
     np.testing.assert_allclose(stepped.actions["player_0"], fused.actions["player_0"], rtol=1e-6)
     with pytest.raises(rg.IncompatibleError, match="view"):
         rg.play(BaseParallelWrapper(noisy("Cournot-v0", "native")), policy)
+
+
+@pytest.mark.parametrize("id", rg.ids())
+def test_a_rewound_session_plays_as_a_new_one(id, monkeypatch):
+    env = wrappers.GradientNoise(rg.make(id, max_cycles=8), 0.1)
+    env = env if id == "OpenNetwork-v0" else wrappers.Delay(env, delays.Uniform(0, 3))
+    pool = rg.Pool([learners.OptDA(), learners.OG()])
+    together = rg.play(env, pool, 9, trace=True)
+    monkeypatch.setattr("regretgym.runs.blocks._block_size", lambda *_: 2)
+    in_turn = rg.play(env, pool, 9, trace=True, threads=1)
+    for field in ("actions", "regret", "payoff", "mean_delay"):
+        np.testing.assert_equal(getattr(in_turn, field), getattr(together, field))
+    np.testing.assert_equal(in_turn.trace.arrivals, together.trace.arrivals)
