@@ -64,7 +64,9 @@ def measure(side, samples, dim, rounds, seeds):
         }
     )
     own, best = times.pop("ours") / (seeds * rounds), min(times, key=times.get)
-    workload = f"DAERON, {side}×{side} agents of {samples}×{dim} rows, {seeds} seeds"
+    workload = (
+        f"DAERON, {side}×{side} agents of {samples}×{dim} rows, {seeds} seed{'s' * (seeds > 1)}"
+    )
     return row(workload, best, own, times[best] / (seeds * short), target=2 if seeds > 1 else None)
 
 

@@ -1,9 +1,11 @@
 """A verified Nash equilibrium of a finite game."""
 
+import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +54,8 @@ def solve_finite(
         raise ValueError(f"time_limit must be a positive number of seconds; got {time_limit!r}")
     deadline = time.monotonic() + time_limit
     tables = _checked(payoffs)
-    with np.errstate(all="ignore"):  # A search may overflow; its candidates then fail the check.
+    # A search may overflow; its candidates then fail the check.
+    with np.errstate(all="ignore"), _blas().limit(limits=1):
         for profile in _candidates(tables, tolerance):
             if profile is not None and (result := _verified(tables, profile, tolerance)):
                 return result
@@ -62,6 +65,15 @@ def solve_finite(
         f"no equilibrium of this {' x '.join(map(str, tables[0].shape))} game was verified to "
         f"tolerance {tolerance:g} within {time_limit:g} s; raise the time limit"
     )
+
+
+@functools.cache
+def _blas() -> Any:
+    """NumPy and SciPy each bring a BLAS, and used in turn, their threads slow each other down."""
+    import scipy.linalg  # noqa: F401  (so that the controller finds its library)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _verified(
