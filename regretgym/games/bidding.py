@@ -6,6 +6,7 @@ determines G, but it is analytic in a strip of half-width π around the axis of 
 Its values at a few dozen Chebyshev nodes therefore give it to rounding, for any horizon.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -109,19 +110,26 @@ class Memory(Record):
         out[1] /= 1 + u
 
 
+@functools.lru_cache(maxsize=16)
+def _interpolation(span: float, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes, and the map from values there to a series and those of two derivatives."""
+    points = chebyshev.chebpts2(size)
+    fit = np.linalg.inv(chebyshev.chebvander(points, size - 1))
+    orders = [np.pad(chebyshev.chebder(fit, n, 2 / span), ((0, n), (0, 0))) for n in range(3)]
+    return shared(np.expm1(span * (points + 1) / 2)), shared(np.vstack(orders))
+
+
 def memory(rows: int, reach: float, batch: Batch) -> Memory:
     """An empty memory that serves bids of up to `reach` barriers."""
     span = math.log1p(max(reach, 1.0))
     size = 1 + math.ceil(37 / math.asinh(2 * math.pi / span))  # the error falls to e^-37
     checks.fits_in_memory("the auction's sums", rows, size, batch.lanes, remedy="Use fewer seeds.")
-    points = chebyshev.chebpts2(size)
-    fit = np.linalg.inv(chebyshev.chebvander(points, size - 1))
-    orders = [np.pad(chebyshev.chebder(fit, n, 2 / span), ((0, n), (0, 0))) for n in range(3)]
+    nodes, fit = _interpolation(span, size)
     return Memory(
         batch.lanes,
-        nodes=column(shared(np.expm1(span * (points + 1) / 2))),
+        nodes=column(nodes),
         span=span,
-        fit=linear_map([np.vstack(orders)], batch.lanes),
+        fit=linear_map([fit], batch.lanes),
         held=batch.zeros(rows, _HELD),
         recent=batch.zeros(rows, size),
         settled=batch.zeros(rows, size),

@@ -19,6 +19,7 @@ from regretgym.problems.problem import Problem
 
 CHUNK_SECONDS = 0.05
 _BLOCK_ENTRIES = 4096  # coordinates times lanes at which a block's state still fits the cache
+_HEAVY_ROUND = 100_000  # coordinates delivered per round and run
 _WORTH_THREADS = 200_000  # coordinates times rounds times runs
 
 
@@ -74,10 +75,14 @@ def play_in_blocks(
 
 def _block_size(setup: Setup, runs: int, threads: int) -> int:
     """Equal blocks, as many as a multiple of the threads, of whole vectors where possible."""
-    fitting = _BLOCK_ENTRIES // int(setup.problem.offsets[-1])
+    problem = setup.problem
+    size = int(problem.offsets[-1])
+    fitting = _BLOCK_ENTRIES // size
     if not all(model.lockstep for model in setup.delays):
         fitting = 0  # each lane then has its own messages in flight
     most = min(max(fitting, 4 * WIDTH), 16 * WIDTH)
+    if size * (len(problem.seats) if problem.shared else 1) > _HEAVY_ROUND:
+        most = WIDTH  # Ctrl-C waits for a block's round
     lanes = math.ceil(runs / (threads * math.ceil(runs / (most * threads))))
     return lanes if lanes < WIDTH // 2 else WIDTH * math.ceil(lanes / WIDTH)
 

@@ -145,3 +145,21 @@ def test_arrays_in_any_layout_give_the_same_run():
     forms = [rows, np.asfortranarray(rows, np.float32), rows.astype(">f8"), rows.tolist()]
     envs = [rg.make("OnlineLinear-v0", losses=each, domain=sets.Simplex(3)) for each in forms]
     assert len({rg.play(env, "DA").regret["system"].tobytes() for env in envs}) == 1
+
+
+@pytest.mark.parametrize(
+    ("id", "metric"),
+    [
+        ("Matrix-v0", "mean_gap"),
+        ("OnlineQuadratic-v0", "dynamic_regret"),
+        ("OpenNetwork-v0", "running_loss"),
+    ],
+)
+def test_every_curve_can_be_plotted(id, metric):
+    from matplotlib.figure import Figure
+
+    result, axes = rg.play(rg.make(id, max_cycles=9), "DA"), Figure().subplots()
+    result.plot(metric, axes=axes)
+    values = getattr(result, metric)
+    expected = values["system"] if isinstance(values, dict) else values
+    np.testing.assert_array_equal(axes.lines[0].get_ydata(), expected[0])

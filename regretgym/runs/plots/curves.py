@@ -9,7 +9,9 @@ from regretgym.core import checks
 from regretgym.runs.tables import agent_name
 
 MOST_LABELS = 8
-_OF_THE_GAME = ("gap", "linear_gap", "residual")  # the other metrics are per seat
+_OF_THE_GAME = ("gap", "linear_gap", "mean_gap", "residual")
+_REGRETS = ("regret", "linear_regret", "dynamic_regret", "effective_regret", "collective_regret")
+_BY_ACCOUNT = (*_REGRETS, "payoff", "running_loss", "instantaneous_loss")
 
 
 def plain(text: str) -> str:
@@ -81,7 +83,7 @@ def plot_result(result: Any, metrics: Sequence[str] = (), axes: Any = None) -> A
 
 def _metric(result: Any, name: str) -> Any:
     """Only what is drawn is computed, since true regret may need a solver."""
-    checks.choice("metric", name, ("regret", "linear_regret", "payoff", *_OF_THE_GAME))
+    checks.choice("metric", name, (*_BY_ACCOUNT, *_OF_THE_GAME))
     values = getattr(result, name)
     if values is None or not len(values):
         raise ValueError(f"{result.setup.name} has no {name.replace('_', ' ')} to plot")
