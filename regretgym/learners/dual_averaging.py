@@ -1,6 +1,6 @@
 """Learners that step from their start, along the sum of all gradients."""
 
-from regretgym.compiled import Vec, kernel
+from regretgym.compiled import Vec, inline, kernel
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.learners.base import Learner, Stepper, observe, play_from_base
@@ -21,10 +21,16 @@ class DualAveraging(Stepper):
 
     @kernel
     def act(self, x: Vec) -> None:
-        self.eta.refresh()
-        self.base[:] = self.origin - self.eta.value * self.pull
-        self.mirror.project(self.base)
+        average(self)
         play_from_base(self, x)
+
+
+@inline
+def average(self: DualAveraging) -> None:
+    """X_t = Π(X_1 - η_t Σ g_s)."""
+    self.eta.refresh()
+    self.base[:] = self.origin - self.eta.value * self.pull
+    self.mirror.project(self.base)
 
 
 def dual_averaging(

@@ -17,7 +17,7 @@ from regretgym.learners.base import Learner, play_from_base
 from regretgym.learners.delayed.rerun import rates_used
 from regretgym.learners.delayed.template import JMLR, ROUNDING, bounded
 from regretgym.learners.delayed.tuning import in_plays, positives
-from regretgym.learners.dual_averaging import DA, DualAveraging
+from regretgym.learners.dual_averaging import DA, DualAveraging, average
 from regretgym.learners.networked.hints import Hinter, hinter
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates.base import Pace
@@ -37,9 +37,7 @@ class _Hinted(DualAveraging):
 
     @kernel
     def act(self, x: Vec) -> None:
-        self.eta.refresh()
-        self.base[:] = self.origin - self.eta.value * self.pull
-        self.mirror.project(self.base)
+        average(self)
         self.report(self.point)
         self.hinter.guess(self.point, self.hint)
         play_from_base(self, x)
