@@ -5,8 +5,6 @@ from typing import Any
 from regretgym.feedback.noise import Coordinates, Noise
 from regretgym.wrappers.base import ChannelWrapper
 
-__all__ = ["GradientNoise", "RandomCoordinates"]
-
 
 class GradientNoise(ChannelWrapper):
     """Messages carry g = V (1 + multiplicative · z) + additive · ξ in place of the gradient V.

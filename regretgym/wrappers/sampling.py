@@ -12,8 +12,6 @@ from regretgym.games.base import Game
 from regretgym.games.sampling import Samples, Sampling, Terms
 from regretgym.wrappers.base import ChannelWrapper
 
-__all__ = ["Minibatch", "SampledTerm"]
-
 
 class SampledTerm(ChannelWrapper):
     """Feedback comes from one term of a finite sum, drawn anew each round.
