@@ -11,7 +11,7 @@ from regretgym.core.random import Batch
 from regretgym.feedback.noise import NoiseLevel, noise_level
 from regretgym.learners.base import Learner, observe, play_from_base
 from regretgym.learners.descent import Descent
-from regretgym.learners.dual_averaging import DualAveraging, dual_averaging
+from regretgym.learners.dual_averaging import DualAveraging, average, dual_averaging
 from regretgym.learners.games.bounds import separated_bound
 from regretgym.problems.seats import Player, Seat, Truth
 from regretgym.rates import Constant, Power, Rate
@@ -173,9 +173,7 @@ class _AdaOptDAPlus(DualAveraging):
     def receive(self, message: Message) -> None:
         observe(self, message)
         self.pull += message.gradient
-        self.eta.refresh()
-        self.base[:] = self.origin - self.eta.value * self.pull
-        self.mirror.project(self.base)
+        average(self)
         self.before[:] = self.point
         self.report(self.point)
         self.mirror.add_move(self.lagged.extra, self.point, self.before, self.lagged.radius)
