@@ -56,6 +56,8 @@ Ints = Annotated[I64, types.int64[::1]]
 Ints2 = Annotated[I64, types.int64[:, ::1]]
 
 _CACHE_LINE = 8  # elements
+_HEADER = object.__basicsize__
+_word_at = ctypes.c_ssize_t.from_address
 
 
 def zeros(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
@@ -64,21 +66,21 @@ def zeros(*shape: int, dtype: Any = np.float64) -> NDArray[Any]:
     if size < _CACHE_LINE:
         return np.zeros(shape, dtype)
     buffer = np.zeros(size + _CACHE_LINE, dtype)
-    start = -address_of(buffer) // 8 % _CACHE_LINE
-    return buffer[start : start + size].reshape(shape)
+    return np.ndarray(shape, dtype, buffer, -address_of(buffer) % (8 * _CACHE_LINE))
 
 
 def shared(values: ArrayLike, dtype: Any = np.float64) -> NDArray[Any]:
     """A read-only copy: data that kernels never change, and that a reset need not restore."""
     array = np.array(values, dtype=dtype, order="C")
-    array.flags.writeable = False
+    array.setflags(write=False)
     return array
 
 
-def address_of(array: Any) -> int:
-    if array.flags.carray and array.size:  # several times faster than the general way
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
-    return array.ctypes.data
+def address_of(array: NDArray[Any]) -> int:
+    """`array.ctypes.data`, several times as fast. In NumPy's ABI it follows the object's header."""
+    if not isinstance(array, np.ndarray):
+        raise TypeError(f"expected an array, not a {type(array).__name__}")
+    return _word_at(id(array) + _HEADER).value
 
 
 def column(values: NDArray[Any]) -> NDArray[Any]:

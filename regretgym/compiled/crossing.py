@@ -36,32 +36,34 @@ def describe(kind: LaneArray, array: Any, lanes: int, name: str) -> list[int]:
     if len(shape := array.shape) != kind.ndim or shape[-1] != lanes:
         raise ValueError(f"{name} needs {kind.ndim} axes, the last of {lanes}: got {array.shape}")
     strides = array.strides
-    words = [address_of(array), strides[-1] // 8]
-    for axis in range(kind.ndim - 1):
+    if len(shape) == 1:
+        return [address_of(array), strides[0] // 8]
+    words = [address_of(array), strides[-1] // 8, shape[0], strides[0] // 8]
+    for axis in range(1, len(shape) - 1):
         words += shape[axis], strides[axis] // 8
     return words
 
 
 @functools.cache
-def _dtype(kind: Any) -> Any:
-    return np.dtype(kind.name)
+def dtype_named(name: str) -> Any:
+    return np.dtype(name)
 
 
 def frame_of(record: Any, address: int, declared: Any, args: Any) -> Any:
     """The words of a bound method and of its arguments, once checked."""
     words = [record.address, 0, record.lanes, address]
     for kind, value in zip(declared.args, args, strict=True):
-        if isinstance(kind, LaneArray):
+        if type(kind) is LaneArray:
             data, step, *axes = describe(kind, value, record.lanes, "an argument")
             if step != 1 and value.shape[-1] > 1 and value.size:
                 raise ValueError("an argument's lanes must be adjacent in memory")
             words += [data, value.shape[-1], *axes]
-        elif isinstance(kind, RecordType):
+        elif type(kind) is RecordType:
             if not isinstance(value, kind.cls) or value.lanes != record.lanes:
                 raise TypeError(f"expected a {kind.cls.__name__} with {record.lanes} lanes")
             words += [value.address, 0, value.lanes]
         else:
-            words.append(np.array(value, _dtype(kind)).view(np.int64).item())
+            words.append(np.array(value, dtype_named(kind.name)).view(np.int64).item())
     return np.array(words, dtype=np.int64)
 
 

@@ -30,34 +30,30 @@ class Record:
 
     def __init__(self, lanes: int, **fields: Any) -> None:
         cls: Any = type(self)
-        layout, state = layout_of(cls), self.__dict__
-        template, in_python = _template(cls)
-        words, floats = [lanes, *template], []
+        template, in_python, floats, wholes, held = _template(cls)
+        words, state = [lanes, *template], self.__dict__
         state["lanes"], state["_alive"] = lanes, {}
         for name, function in in_python.items():
-            offset, declared = layout.methods[name]
+            offset, declared = layout_of(cls).methods[name]
             self._alive[name] = crossing.callback(self, function, declared)
             words[offset] = ctypes.cast(self._alive[name], ctypes.c_void_p).value
-        for name, (offset, kind) in layout.fields.items():
-            if kind is types.float64:
-                floats.append((offset, fields.pop(name, 0.0)))
-            elif kind is types.int64 or kind is types.boolean:
-                words[offset] = fields.pop(name, 0)
+        for name, offset in wholes:
+            words[offset] = fields.pop(name, 0)
+        for name, offset, kind in held:
+            if name in fields:
+                state[name] = value = fields.pop(name)
+            elif type(kind) is LaneArray and kind.ndim == 1:
+                state[name] = value = zeros(lanes, dtype=kind.entries)
             else:
-                if name in fields:
-                    state[name] = fields.pop(name)
-                elif type(kind) is LaneArray and kind.ndim == 1:
-                    state[name] = zeros(lanes, dtype=kind.entries)
-                else:
-                    raise TypeError(f"{cls.__qualname__} needs its field {name!r}")
-                own = self._words(name, kind, state[name])
-                words[offset : offset + len(own)] = own
+                raise TypeError(f"{cls.__qualname__} needs its field {name!r}")
+            own = _words(self, name, kind, value)
+            words[offset : offset + len(own)] = own
         state["_table"] = table = np.array(words, np.int64)
         state["address"] = address_of(table)
-        for offset, value in floats:
-            table.view(np.float64)[offset] = value
+        for name, offset in floats:
+            table.view(np.float64)[offset] = fields.pop(name, 0.0)
         if fields:
-            raise TypeError(f"{type(self).__qualname__} has no field {next(iter(fields))!r}")
+            raise TypeError(f"{cls.__qualname__} has no field {next(iter(fields))!r}")
 
     def bind(self, method: str, *args: Any) -> Callable[[], Any]:
         """A method with its arguments fixed: the cheap way to call it many times."""
@@ -86,28 +82,9 @@ class Record:
             if kind is not None:
                 if name in self.__dict__:
                     self.__dict__["replaced"] = self.replaced + 1
-                words = self._words(name, kind, value)
+                words = _words(self, name, kind, value)
                 self._table[offset : offset + len(words)] = words
             self.__dict__[name] = value
-
-    def _words(self, name: str, kind: Any, value: Any) -> list[int]:
-        if type(kind) is LaneArray:
-            words = crossing.describe(kind, value, self.lanes, name)
-            if words[1] != 1 and value.shape[-1] > 1 and value.size and not self.interleaved:
-                raise ValueError(f"the lanes of {name} must be adjacent in memory")
-            return words
-        if isinstance(kind, RecordType):
-            if not isinstance(value, kind.cls):
-                raise TypeError(f"{name} must be a {kind.cls.__qualname__}, not {value!r}")
-            return [value.address]
-        if isinstance(kind, RecordList):
-            tables = np.array([self._words(name, kind.item, each) for each in value], np.int64)
-            self._alive[name] = tables
-            return [address_of(tables), len(value)]
-        fits = value.ndim == kind.ndim and value.flags.c_contiguous
-        if not fits or value.dtype != kind.dtype.name:
-            raise TypeError(f"{name} must be a C-contiguous {kind.ndim}-D array of {kind.dtype}")
-        return [address_of(value), *value.shape]
 
     def parts(self) -> Iterator["Record"]:
         """This record and every record that it holds, each once."""
@@ -115,9 +92,9 @@ class Record:
         while waiting:
             yield (record := waiting.pop())
             for name, (_, kind) in layout_of(type(record)).fields.items():
-                if isinstance(kind, RecordType | RecordList):
+                if type(kind) in (RecordType, RecordList):
                     held = record.__dict__[name]
-                    for each in held if isinstance(kind, RecordList) else [held]:
+                    for each in held if type(kind) is RecordList else [held]:
                         if id(each) not in seen:
                             seen.add(id(each))
                             waiting.append(each)
@@ -133,6 +110,27 @@ class Record:
         lanes, fields, others = state
         Record.__init__(self, lanes, **fields)
         self.__dict__.update(others)
+
+
+def _words(record: Record, name: str, kind: Any, value: Any) -> list[int]:
+    """What stands in a record's table for an array or for other records, once checked."""
+    if (sort := type(kind)) is LaneArray:
+        words = crossing.describe(kind, value, record.lanes, name)
+        if words[1] != 1 and value.shape[-1] > 1 and value.size and not record.interleaved:
+            raise ValueError(f"the lanes of {name} must be adjacent in memory")
+        return words
+    if sort is RecordType:
+        if not isinstance(value, kind.cls):
+            raise TypeError(f"{name} must be a {kind.cls.__qualname__}, not {value!r}")
+        return [value.address]
+    if sort is RecordList:
+        tables = np.array([_words(record, name, kind.item, each)[0] for each in value], np.int64)
+        record._alive[name] = tables
+        return [address_of(tables), len(value)]
+    fits = value.ndim == kind.ndim and value.flags.c_contiguous
+    if not fits or value.dtype != crossing.dtype_named(kind.dtype.name):
+        raise TypeError(f"{name} must be a C-contiguous {kind.ndim}-D array of {kind.dtype}")
+    return [address_of(value), *value.shape]
 
 
 class _View:
@@ -162,8 +160,10 @@ def _rebuild(owner: Any, offset: int, shape: Any, strides: Any, dtype: Any, writ
 
 
 @functools.cache
-def _template(cls: type) -> tuple[Any, dict[str, Any]]:
-    """A class's table after the lane count, and its methods that stay in Python."""
+def _template(cls: type) -> tuple[Any, ...]:
+    """A class's table after the lane count, its methods that stay in Python, and its fields:
+    the floats, the other numbers, and the arrays and records.
+    """
     layout = layout_of(cls)
     table, in_python = np.zeros(layout.size, np.int64), {}
     for name, (offset, _) in layout.methods.items():
@@ -172,4 +172,8 @@ def _template(cls: type) -> tuple[Any, dict[str, Any]]:
             in_python[name] = getattr(method, "function", method)
         elif not DEBUG:
             table[offset] = method.address()
-    return table[1:].tolist(), in_python
+    fields = [(name, offset, kind) for name, (offset, kind) in layout.fields.items()]
+    floats = [(name, at) for name, at, kind in fields if kind is types.float64]
+    wholes = [(name, at) for name, at, kind in fields if kind in (types.int64, types.boolean)]
+    held = [each for each in fields if each[:2] not in floats + wholes]
+    return table[1:].tolist(), in_python, floats, wholes, held
