@@ -9,7 +9,6 @@ import dataclasses
 import functools
 import inspect
 import os
-import pkgutil
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -19,7 +18,7 @@ import numpy as np
 
 from regretgym import adversaries, learners, sets
 from regretgym.core import checks, distributions
-from regretgym.core.functions import UserFunction
+from regretgym.core.functions import UserFunction, load_name
 from regretgym.core.settings import Settings
 from regretgym.feedback import delays, schedules
 from regretgym.learners import rates
@@ -121,14 +120,6 @@ def parse_option(name: str, text: str, locate: Locate = str) -> Any:
 def users_modules(text: str) -> list[str]:
     """The module of each "module:name" in a spelling."""
     return re.findall(r"(?<![\w.])([^\W\d][\w.]*):(?=[^\W\d])", text)
-
-
-def load_name(name: str) -> Any:
-    """What "module:name" refers to."""
-    try:
-        return pkgutil.resolve_name(name)
-    except Exception as error:  # a user's module may raise anything while it is imported
-        raise ValueError(f"cannot load {name!r}: {type(error).__name__}: {error}") from error
 
 
 def with_arguments(text: str, arguments: Mapping[str, Any]) -> str:

@@ -42,7 +42,7 @@ class UserFunction:
         """`size` and `fixed` are the length of the array and the integers that it is tried with."""
         self.given = function = getattr(function, "given", function)
         if isinstance(function, str) and ":" in function:
-            function = _load(function)
+            function = load_name(function)
         if not callable(function) or isinstance(function, type):
             raise TypeError(f"{role.name} must be a function, not {function!r}")
         self.function, self.kind, self.size, self.fixed = function, role, size, fixed
@@ -147,7 +147,8 @@ def _rebuilt(function: Any, role: Role, size: int, fixed: dict[str, int]) -> Use
     return UserFunction(function, role, size, **fixed)
 
 
-def _load(name: str) -> Any:
+def load_name(name: str) -> Any:
+    """What "module:name" refers to."""
     try:
         return pkgutil.resolve_name(name)
     except Exception as error:  # a user's module may raise anything while it is imported

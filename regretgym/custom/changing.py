@@ -153,15 +153,6 @@ class ChangingGame(CustomGame):
     def dynamic_regret(self, seat: int, tally: Tally) -> Array:
         """The sum over the rounds of what the seat's best reply would have saved."""
         regret = np.zeros_like(tally.loss)
-        for run, past in enumerate(tally.history):
-            live = tally.statistics[run, :, 0] > 0  # where it has not diverged
-            if run and np.array_equal(past, tally.history[run - 1]):
-                regret[run] = regret[run - 1]
-            elif len(count := tally.evaluations[live]):
-                past = self.in_rounds(past[: count[-1]], np.arange(count[-1]) // tally.queries + 1)
-                losses = self.evaluate_seat(seat, past)[0]
-                self.fixed.confirm_total(losses, tally.loss[run, live][-1])
-                regret[run, live] = np.cumsum(losses - self._reply_to_each(seat, past)[1])[
-                    count - 1
-                ]
+        for at, past, losses, count in self._histories(seat, tally):
+            regret[at] = np.cumsum(losses - self._reply_to_each(seat, past)[1])[count - 1]
         return regret

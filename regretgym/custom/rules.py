@@ -1,7 +1,8 @@
 """A game whose rules are a user's functions."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -134,21 +135,27 @@ class CustomGame(Game):
         now = self.evaluate_seat(seat, self.project(joint).reshape(-1, joint.shape[-1]))[0]
         return now.reshape(joint.shape[:-1]) - self._reply_to_each(seat, joint)[1]
 
+    def _histories(self, seat: int, tally: Tally) -> Iterator[tuple[Any, Array, Array, Any]]:
+        """For each stretch of runs that played alike: an index of their live checkpoints, the joint
+        actions, the seat's losses at those, and how many of them each checkpoint covers.
+        """
+        played = tally.history[:, : tally.evaluations[-1]]
+        changes = [run for run in range(1, len(played)) if (played[run] != played[run - 1]).any()]
+        for first, end in itertools.pairwise([0, *changes, len(played)]):
+            # Where a run has diverged its sums are all zero, and its metrics are masked.
+            live = tally.statistics[first, :, 0] > 0
+            if len(count := tally.evaluations[live]):
+                rounds = np.arange(count[-1]) // tally.queries + 1
+                past = self.in_rounds(played[first, : count[-1]], rounds)
+                losses = self.evaluate_seat(seat, past)[0]
+                self.fixed.confirm_total(losses, tally.loss[first, live][-1])
+                yield (slice(first, end), live), past, losses, count
+
     def hindsight(self, account: int, tally: Tally) -> tuple[Array, Array]:
         regret, best = np.zeros_like(tally.loss), np.zeros_like(tally.pull) + self.anchor(account)
-        for run, past in enumerate(tally.history):
-            past = past[: tally.evaluations[-1]]
-            if run and np.array_equal(past, tally.history[run - 1][: len(past)]):
-                regret[run], best[run] = regret[run - 1], best[run - 1]
-                continue
-            # Where a run has diverged its sums are all zero, and its metrics are masked.
-            live = tally.statistics[run, :, 0] > 0
-            if len(count := tally.evaluations[live]):
-                past = self.in_rounds(past[: count[-1]], np.arange(count[-1]) // tally.queries + 1)
-                losses = self.evaluate_seat(account, past)[0]
-                self.fixed.confirm_total(losses, tally.loss[run, live][-1])
-                best[run, live], least = self._reply(account, past, 0 * count, count)
-                regret[run, live] = tally.loss[run, live] - count * least
+        for at, past, _, count in self._histories(account, tally):
+            best[at], least = self._reply(account, past, 0 * count, count)
+            regret[at] = tally.loss[at] - count * least
         return regret, best
 
 

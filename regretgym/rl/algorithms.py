@@ -14,9 +14,9 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from regretgym.core import checks
 from regretgym.core.extras import require
+from regretgym.core.functions import load_name
 from regretgym.rl.models import policy_of
 from regretgym.rl.trainers.base import Algorithm
-from regretgym.spelling import load_name
 
 # An action pays off many rounds later, through a learner's reply or a delayed reward, and an
 # observation tells only part of the state. So all of these lean on long returns.

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
+from regretgym.core.functions import load_name
 from regretgym.rl.actors import Acting
 from regretgym.rl.isolation import isolated, seed_globals
-from regretgym.spelling import load_name
 
 _PROBES = 8  # observations on which a copy must act like its original
 

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from regretgym import rl
+from regretgym.core.functions import load_name
 from regretgym.rl.attackers import ScriptedAttacker, SearchedAttacker
 from regretgym.rl.custom import OwnActor
 from regretgym.rl.isolation import isolated
@@ -15,7 +16,7 @@ from regretgym.rl.trainers.base import Algorithm, Options
 from regretgym.rl.trainers.own import OwnTrainer
 from regretgym.rl.trainers.searches import SearchTrainer
 from regretgym.runs.progress import progress_bar
-from regretgym.spelling import is_algorithm_class, load_name
+from regretgym.spelling import is_algorithm_class
 
 NAMES = ("ES", "PPO", "A2C", "SAC", "TD3", "DQN", "RecurrentPPO")
 

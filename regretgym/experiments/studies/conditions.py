@@ -19,6 +19,7 @@ import numpy as np
 from regretgym import spelling, wrappers
 from regretgym.core import checks
 from regretgym.core.distributions import is_distribution
+from regretgym.core.functions import load_name
 from regretgym.core.problem import Problem
 from regretgym.core.settings import Settings
 from regretgym.envs.parallel import setup_of
@@ -62,7 +63,7 @@ class Recipe:
         options = keys.each(self.options, lambda name, value: _option(name, value, locate))
         if self.id in PROBLEMS:
             return make(self.id, max_cycles=self.rounds, **options)
-        game = spelling.load_name(self.id)
+        game = load_name(self.id)
         if inspect.isfunction(game) or inspect.isclass(game):
             game, options = game(**options), {}
         if isinstance(game, Problem):
