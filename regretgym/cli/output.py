@@ -1,12 +1,25 @@
-"""Printing results, for people or for programs."""
+"""Printing results, for people or for programs, and the files that they go to."""
 
 import argparse
 import json
 import sys
+from pathlib import Path
 from typing import Any
 
+from regretgym.core import checks
+from regretgym.runs.archive import writable
 from regretgym.runs.result import Result
 from regretgym.runs.tables import print_table
+
+
+def prepare_figure(path: Path | None) -> None:
+    """Make the folder of a figure, or refuse its name, before the work that it will show."""
+    if path:
+        from matplotlib.backend_bases import FigureCanvasBase
+
+        formats = FigureCanvasBase.get_supported_filetypes()
+        checks.choice("figure format", path.suffix[1:].lower() or "png", formats)
+        writable(path, "figure.png")
 
 
 def print_json(value: Any) -> None:

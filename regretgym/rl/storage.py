@@ -206,13 +206,7 @@ def read_card(seat: dict[str, Any] | None, format: int) -> Card | None:
 
 def policy_path(path: str | os.PathLike[str]) -> Path:
     """The file that saving to `path` writes, with its folder made. An error if it cannot."""
-    path = Path(path)
-    if path.is_dir():
-        raise IsADirectoryError(f"{path} is a folder: name a file, such as {path / 'policy.zip'}")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(path.parent, os.W_OK):
-        raise PermissionError(f"cannot write in {path.parent}: choose another folder")
-    return _zipped(path)
+    return _zipped(archive.writable(path, "policy.zip"))
 
 
 def load_policy(path: str | os.PathLike[str], algorithm: Any = None) -> TrainedPolicy:

@@ -25,6 +25,17 @@ _HEADS = {"policy": "regretgym/card.json", "training": "study/meta.json"}
 DRAFTS = f".{'[0-9a-f]' * 32}.partial"  # matches the files that are still being written
 
 
+def writable(path: str | os.PathLike[str], example: str) -> Path:
+    """The path of a file, with its folder made. An error if nothing can be written there."""
+    path = Path(path)
+    if path.is_dir():
+        raise IsADirectoryError(f"{path} is a folder: name a file, such as {path / example}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise PermissionError(f"cannot write in {path.parent}: choose another folder")
+    return path
+
+
 @contextlib.contextmanager
 def replacing(path: Path, text: bool = False, sync: bool = True) -> Iterator[IO[Any]]:
     """A file that takes the place of `path` once it is complete."""

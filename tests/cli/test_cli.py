@@ -20,14 +20,32 @@ def test_list_names_every_env_and_learner(capsys):
 
 def test_play_prints_and_saves_what_python_gives(capsys, tmp_path):
     options = ["--set", "costs=[1,2]", "--delay", "Uniform(0,3)", "--noise", "0.5", "--seeds", "3"]
-    files = ["--csv", str(tmp_path / "a.csv"), "--plot", str(tmp_path / "a.png")]
+    files = ["--csv", str(tmp_path / "a/a.csv"), "--plot", str(tmp_path / "b/a.png")]
     assert main(["play", "Cournot-v0", "OptDA", "OG(rate=0.1)", *options, *files, "--json"]) == 0
     env = rg.wrappers.GradientNoise(rg.make("Cournot-v0", costs=[1, 2]), 0.5)
     env = rg.wrappers.Delay(env, rg.delays.Uniform(0, 3))
     expected = rg.play(env, [rg.learners.OptDA(), rg.learners.OG(0.1)], 3).regret["player_1"]
     assert json.loads(capsys.readouterr().out)[1]["regret"] == expected[:, -1].mean()
-    assert pd.read_csv(tmp_path / "a.csv").regret.iloc[-1] == pytest.approx(expected[-1, -1])
-    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+    assert pd.read_csv(tmp_path / "a/a.csv").regret.iloc[-1] == pytest.approx(expected[-1, -1])
+    assert (tmp_path / "b/a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "play Matrix-v0 --plot",
+        "benchmark OG --plot",
+        "exploit OG --plot",
+        "collude --plot",
+        "train Matrix-v0 --self-play --plot",
+        "report nowhere --against rate --plot",
+        "demo --out",
+    ],
+)
+def test_a_figure_that_cannot_be_saved_is_refused_before_the_work(words, capsys):
+    assert main([*words.split(), "figure.pgn"]) == 2
+    printed = capsys.readouterr()
+    assert "unknown figure format 'pgn'" in printed.err and not printed.out
 
 
 def test_seats_alternate_on_request(capsys):

@@ -10,7 +10,7 @@ import dataclasses
 from pathlib import Path
 from typing import Any
 
-from regretgym.cli.output import print_json
+from regretgym.cli.output import prepare_figure, print_json
 from regretgym.core import checks
 from regretgym.runs.tables import print_table
 
@@ -46,11 +46,10 @@ def run(args: argparse.Namespace) -> None:
     from regretgym.experiments.benchmark import leaderboard
     from regretgym.runs.blocks import cores
 
-    if args.plot and not args.plot.parent.is_dir():
-        raise FileNotFoundError(f"there is no folder {args.plot.parent} for the chart")
     if args.page:
         leaderboard.around_marks(args.page)
     entries = _entries(args)  # a misspelt agent is refused before any other is trained
+    prepare_figure(args.plot)
     if args.out or args.workers is not None:
         workers = cores() if args.workers is None else checks.integer("workers", args.workers, 1)
         cards = leaderboard.score_all(entries, args.out, workers)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import regretgym as rg
 from regretgym.cli.options import add_env_options, make_env
-from regretgym.cli.output import print_json
+from regretgym.cli.output import prepare_figure, print_json
 from regretgym.runs.tables import print_table
 
 
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> None:
     names = ("seeds", "deviator", "discount", "window", "max_rounds")
     options = {name: value for name in names if (value := getattr(args, name)) is not None}
     agents = args.agents[0] if len(args.agents) == 1 else args.agents
+    prepare_figure(args.plot)
     found = rg.collusion(make_env(args.env, args), agents, **options)
     summary = {name: each._asdict() for name, each in found.summary().items()}
     if args.json:

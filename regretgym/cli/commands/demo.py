@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import regretgym as rg
-from regretgym.cli.output import print_json
+from regretgym.cli.output import prepare_figure, print_json
 from regretgym.runs.tables import print_table
 
 Rows = list[tuple[str, str, float]]  # who, what is measured, its value
@@ -79,6 +79,7 @@ def run(args: argparse.Namespace) -> None:
     """Each scene draws a panel, and returns its rows of the table."""
     from matplotlib.figure import Figure
 
+    prepare_figure(args.out)
     figure, rows = Figure(figsize=(11, 4), layout="constrained"), []
     scenes = (benchmark, self_play, attack)
     panels = figure.subfigures(1, len(scenes), squeeze=False)[0]

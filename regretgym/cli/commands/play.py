@@ -7,7 +7,8 @@ import argparse
 from pathlib import Path
 
 from regretgym.cli.options import add_env_options, make_env
-from regretgym.cli.output import print_result
+from regretgym.cli.output import prepare_figure, print_result
+from regretgym.runs.archive import writable
 from regretgym.runs.play import play
 
 
@@ -27,6 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     agents = args.agents[0] if len(args.agents) == 1 else args.agents
+    prepare_figure(args.plot)
+    if args.csv:
+        writable(args.csv, "results.csv")
     result = play(make_env(args.env, args), agents, args.seeds)
     print_result(result, args, result.summary())
     if args.plot:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import regretgym as rg
 from regretgym.cli.commands.run import show
-from regretgym.cli.output import print_json
+from regretgym.cli.output import prepare_figure, print_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +31,7 @@ def _plot(args: argparse.Namespace) -> int:
     where: dict[str, list[str]] = {}
     for key, _, value in (each.partition("=") for each in args.where or ()):
         where.setdefault(key, []).append(value)
+    prepare_figure(args.plot)
     figure = rg.studies.plot_study(args.folder, args.against, args.metric, where, args.iqm)
     figure.savefig(args.plot)
     print_json({"plot": str(args.plot)}) if args.json else print(f"Wrote {args.plot}")

@@ -15,7 +15,7 @@ from typing import Any
 
 from regretgym import rl
 from regretgym.cli.options import add_env_options, make_env
-from regretgym.cli.output import print_result
+from regretgym.cli.output import prepare_figure, print_result
 from regretgym.core import checks
 from regretgym.engine.external.agents import Caller
 from regretgym.engine.pools import Pool
@@ -94,6 +94,7 @@ def run(args: argparse.Namespace) -> None:
     if args.self_play:
         if args.seat or args.against:
             raise ValueError("--self-play trains every seat, so it takes no --seat or --against")
+        prepare_figure(args.plot)
         team = rl.self_play(env, mode, args.algorithm, args.steps, **options)
         policy, found = team["player_0"], {"mode": team.mode, "snapshots": team.log}
         if not why_undefined(setup):
@@ -101,7 +102,6 @@ def run(args: argparse.Namespace) -> None:
         if args.json and team.snapshots and len(team) == 2:
             found["cross_play"] = team.cross_play()
         if args.plot:
-            args.plot.parent.mkdir(parents=True, exist_ok=True)
             team.plot().savefig(args.plot)
     else:
         against = args.against and (Pool(args.against) if args.against[1:] else args.against[0])
