@@ -49,6 +49,13 @@ class View:
         return self.setup.problem.discrete and type(self) is View
 
     @functools.cached_property
+    def forwarded(self) -> bool:
+        """Whether its actions go to wrappers from elsewhere as they are. If those keep a discrete
+        env's actions, it takes mixes as it does without them, and they get the engine's draws.
+        """
+        return self.wrapped and not (self.discrete and self.setup.outside.keeps_actions)
+
+    @functools.cached_property
     def domains(self) -> list[Set]:
         """The set of each part of an action."""
         return [self.setup.problem.domains[self.seat]] * self.setup.queries
@@ -142,7 +149,7 @@ class View:
 
     @functools.cached_property
     def action_shape(self) -> tuple[int, ...]:
-        return self.action_space().shape if self.wrapped else (self.action_size,)
+        return self.action_space().shape if self.forwarded else (self.action_size,)
 
     def _of_wrappers(self, kind: str) -> Any:
         space = getattr(self.setup.outside.env, kind)(self.name)
@@ -178,7 +185,7 @@ class View:
             return action
         if (
             type(action) in _INDICES
-            and not (leading or self.wrapped)
+            and not (leading or self.forwarded)
             and int(action) in self._choices
         ):
             vertex = np.zeros(self.dim)
@@ -214,7 +221,7 @@ class View:
                 f"the action of {self.name} must be a whole number from {choices[0]} to "
                 f"{choices[-1]}, not {index[~hits.any(axis=-1)].flat[0]}"
             )
-        return index if self.wrapped else hits.astype(np.float64)
+        return index if self.forwarded else hits.astype(np.float64)
 
     def seat_fields(self, truth: Truth, batch: Batch) -> dict[str, Any]:
         """The fields of an `ExternalSeat` that follow from the view."""

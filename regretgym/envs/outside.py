@@ -36,6 +36,14 @@ class OutsideWrappers:
 
     env: Any
 
+    @functools.cached_property
+    def keeps_actions(self) -> bool:
+        """Whether every seat has the action space that it has inside."""
+        env = self.env
+        return all(
+            env.action_space(s) == env.unwrapped.action_space(s) for s in env.possible_agents
+        )
+
     def around(self, setup: Setup, seed: Any = None) -> Any:
         """A copy that runs `setup`. Its generators are reseeded, or all runs would share them."""
         core = self.env.unwrapped
@@ -137,6 +145,7 @@ class Copies:
             if isinstance(each, Agent) and each.needs_timing(setup.seat(i))
         }
         self.called = {seat for rows in session.held if rows.view.wrapped for seat in rows.seats}
+        self.touched: set[tuple[int, int]] = set()  # the runs and seats with a changed action
         self.causality = [Causality(strict[0]) for _ in range(runs) if strict]
         for k, (inner, (observations, _)) in enumerate(zip(self.inner, self._starts, strict=True)):
             inner.between = functools.partial(self._hand_over, k)
@@ -182,7 +191,7 @@ class Copies:
     def _action(self, k: int, seat: int) -> Any:
         """Wrappers may expect an action also from a seat that is not active."""
         view, slots = self.views[seat], np.flatnonzero(self.session.stage.who[:, k] == seat)
-        if seat in self.rows[k]:
+        if seat in self.rows[k] and self.rows[k][seat][0].view.forwarded:
             rows, row = self.rows[k][seat]
             action = rows.requests[row]
         else:
@@ -207,16 +216,22 @@ class Copies:
             untouched = np.array_equal(reached, self.actions[k][seat])
             if not untouched:
                 outer.checkpoints.altered[k] = 1
+                self.touched.add((k, seat))
             if untouched and seat not in self.rows[k]:  # the way into the view could round it
                 _queries(inner, slot, 0)[:] = _queries(outer, slot, k)
             else:
                 _queries(outer, slot, k)[:] = _queries(inner, slot, 0)
-            if seat in self.rows[k] and view.discrete:  # it chose an index, and so has no mix
+            if view.discrete and self._mix_unknown(k, seat):
                 own = slice(*outer.stage.offsets[slot : slot + 2])
                 for mix in (outer.round.recorder.mixes[own], outer.round.mail.outgoing[slot].mix):
                     mix[:, k] = _queries(outer, slot, k)[: len(mix)]
         for name, array in inner.players.batch.arrays.items():  # the pickers' choices, and mixes
             array[:, 0] = outer.players.batch.arrays[name][: len(array), k]
+
+    def _mix_unknown(self, k: int, seat: int) -> bool:
+        """Whether a policy's indices may mean other actions inside, so that only its draws tell."""
+        held = self.rows[k].get(seat)
+        return held is not None and (held[0].view.forwarded or (k, seat) in self.touched)
 
     def _show(self, k: int, observations: Any, rewards: Any) -> None:
         active = self.inner[k].stage.who[:, 0]

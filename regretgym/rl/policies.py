@@ -128,7 +128,7 @@ class _ActorPlayer(PythonPlayer):
         self.policy, self.actor, self.updates = policy, actor, _updates(policy)
         self.memory = actor.blank_memory(batch.lanes)
         self.every_round = bool(self.memory)
-        self.wrapped, purpose = view.wrapped, "draw" if actor.discrete else "policy"
+        self.forwarded, purpose = view.forwarded, "draw" if actor.discrete else "policy"
         self.random = None if policy.deterministic else batch.random(f"{purpose} {seat.name}")
         self.noise = batch.zeros(*actor.action_space.shape or (1,))
 
@@ -138,8 +138,8 @@ class _ActorPlayer(PythonPlayer):
         if observations.shape[1:] != self.actor.observation_space.shape:
             return self.actor.predict(observations)  # which names the fault
         actions = self.actor.act(observations, self.memory, noise := self.draw(lanes))
-        # The engine draws from a mix, but a wrapper from elsewhere takes only an index.
-        if self.actor.discrete and self.wrapped and noise is not None:
+        # The engine draws from a mix, but a wrapper with actions of its own takes only an index.
+        if self.actor.discrete and self.forwarded and noise is not None:
             return drawn(actions, noise[:, 0])
         return actions
 

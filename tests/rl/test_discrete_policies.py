@@ -5,7 +5,7 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper
 from stable_baselines3.common.env_checker import check_env
 
 import regretgym as rg
-from regretgym.adversaries import Constant, TitForTat
+from regretgym.adversaries import Constant, Sign, TitForTat
 from regretgym.wrappers import DiscreteActions
 
 
@@ -43,6 +43,29 @@ def test_a_saved_policy_acts_as_its_model_and_keeps_its_observe(algorithm, tmp_p
     assert len(set(wanted)) > 1
     assert payoffs(market(), loaded, [3, 1]) == [wanted[3], wanted[1]]
     assert payoffs(BaseParallelWrapper(env), loaded, 4) == wanted
+
+
+@pytest.mark.parametrize("stochastic", [True, False])
+def test_attackers_see_the_same_mix_behind_a_wrapper(stochastic):
+    env = DiscreteActions(rg.make("Experts-v0", losses=Sign(), max_cycles=12))
+    policy = rg.train(env, "A2C", 0)
+    policy = policy.stochastic() if stochastic else policy
+    searched = rg.train(rg.adversary_env(env, "DA"), "ES", 1)
+    for losses in (Sign(), searched):
+        env = DiscreteActions(rg.make("Experts-v0", losses=losses, max_cycles=12))
+        bare, wrapped = (rg.play(e, policy, 3) for e in (env, BaseParallelWrapper(env)))
+        np.testing.assert_array_equal(wrapped.regret["system"], bare.regret["system"])
+
+
+class Relabelled(BaseParallelWrapper):
+    def step(self, actions):
+        return self.env.step({seat: 1 - action for seat, action in actions.items()})
+
+
+def test_exploitability_counts_the_actions_that_reach_the_env():
+    env = DiscreteActions(rg.make("Matrix-v0", payoffs="prisoners-dilemma", max_cycles=2))
+    found = [rg.exploitability(Relabelled(env), Constant(x), seeds=1) for x in np.eye(2)]
+    assert found[0] == 0 and found[1] == rg.exploitability(env, Constant([1, 0])) > 0
 
 
 def test_the_mix_of_a_stochastic_policy_is_its_models():

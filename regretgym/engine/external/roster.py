@@ -143,7 +143,8 @@ class Roster:
         if not view.wrapped:
             return Rows(view, seats, inside=inside, **inside)
         taken, seen, requests = view.action_space(), view.observation_space(), inside["requests"]
-        if view.discrete or taken != dataclasses.replace(view, wrapped=False).action_space():
+        own = dataclasses.replace(view, wrapped=False).action_space()
+        if view.forwarded and (view.discrete or taken != own):
             requests = np.zeros((count, *view.action_shape), taken.dtype)
         return Rows(view, seats, requests, np.zeros((count, *seen.shape)), np.zeros(count), inside)
 

@@ -38,7 +38,7 @@ from regretgym.engine.views import View
 from regretgym.sets import Simplex
 
 UNITS, MEMORY, OWN = 6, 4, 3
-OUTPUTS = ("point", "mix", "index")  # wrappers from elsewhere take no mixes: the largest entry wins
+OUTPUTS = ("point", "mix", "index")  # behind wrappers from elsewhere, the largest entry wins
 _GAIN = 3.0  # of W, so that the first draws already bend
 
 
