@@ -61,7 +61,7 @@ class SuiteEnv(ParallelEnv):
         size = sum(len(seats) * view.observation_size for seats, view in alike)
         remedy = "Use fewer agents or coordinates, or a shorter history."
         checks.fits_in_memory("the observations and their spaces", 6, size, remedy=remedy)
-        self._dtype = alike[0][1].dtype
+        self._dtype = np.dtype(alike[0][1].dtype)
         self.action_spaces: Any = _Spaces(self, View.action_space)
         self.observation_spaces: Any = _Spaces(self, View.observation_space)
         self._session: Session | None = None
@@ -168,9 +168,9 @@ class SuiteEnv(ParallelEnv):
                 and action.shape == request.shape
                 and action.dtype in _FLOATS
             ):
-                request[:] = action
+                request[...] = action
             else:
-                request[:] = self._convert(actions, seat)
+                request[...] = self._convert(actions, seat)
         mail = session.step()
         if self._alike:
             rewards = dict(zip(self.possible_agents, self._alike.rewards.tolist()))  # noqa: B905

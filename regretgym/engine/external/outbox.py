@@ -52,25 +52,33 @@ def post(
             outbox.count += 1
 
 
-def as_dicts(heads: Any, bodies: Any, dims: Sequence[int], points: int, seats: Any) -> Mail:
-    """Rows of the outbox as users' messages. `dims` and `seats` are the seats' sizes and names."""
+def body_parts(dim: int, points: int) -> tuple[slice, slice]:
+    """Where the gradient or values, and the action, lie in a row of `Outbox.bodies`."""
+    split = 1 + (points or dim)
+    return slice(1, split), slice(split, split + dim * max(points, 1))
+
+
+def as_dicts(heads: Any, bodies: Any, parts: Sequence[Any], points: int, seats: Any) -> Mail:
+    """Rows of the outbox as users' messages. `parts` and `seats` are the seats' `body_parts`
+    and names.
+    """
     found = []
     for i, (listener, run, receiver, sent, sender) in enumerate(heads.tolist()):
-        dim = dims[receiver]
+        signal, action = parts[receiver]
         if points:
-            values, action = bodies[i, 1 : 1 + points], bodies[i, 1 + points :][: points * dim]
+            values, queries = bodies[i, signal], bodies[i, action]
             message = {"round": sent, "sender": seats[sender], "loss": float(values.mean())}
             message |= {
                 "values": values,
-                "action": action.reshape(2, dim) if points > 1 else action,
+                "action": queries.reshape(2, -1) if points > 1 else queries,
             }
         else:
             message = {
                 "round": sent,
                 "sender": seats[sender],
                 "loss": bodies.item(i, 0),
-                "gradient": bodies[i, 1 : 1 + dim],
-                "action": bodies[i, 1 + dim : 1 + 2 * dim],
+                "gradient": bodies[i, signal],
+                "action": bodies[i, action],
             }
         found.append((listener, run, receiver, message))
     return found
@@ -78,8 +86,7 @@ def as_dicts(heads: Any, bodies: Any, dims: Sequence[int], points: int, seats: A
 
 def as_columns(heads: Any, bodies: Any, dim: int, points: int) -> dict[str, Any]:
     """Rows of the outbox as one message, whose entries are arrays."""
-    split = 1 + (points or dim)
-    signal, action = bodies[:, 1:split], bodies[:, split : split + dim * max(points, 1)]
+    signal, action = (bodies[:, part] for part in body_parts(dim, points))
     return {
         "runs": heads[:, RUN],
         "round": heads[:, ROUND],

@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from regretgym.core.random import Batch
 from regretgym.core.seats import Seat, Truth
 from regretgym.engine.external.agents import Caller, PythonAgent, PythonPlayer
-from regretgym.engine.external.outbox import Mail, Outbox, as_columns, as_dicts, by_listener
+from regretgym.engine.external.outbox import (
+    Mail,
+    Outbox,
+    as_columns,
+    as_dicts,
+    body_parts,
+    by_listener,
+)
 from regretgym.engine.external.seat import ExternalSeat
 from regretgym.engine.groups import Group, group_batch
 from regretgym.engine.setup import Setup
@@ -180,7 +187,8 @@ class Roster:
             problem, setup = self.setup.problem, self.setup
             self.dims = np.diff(problem.offsets).tolist()
             self.dims += self.dims[:1] * (len(problem.seats) - problem.slots)
-            width = 1 + (setup.points or max(self.dims)) + setup.queries * max(self.dims)
+            parts = {dim: body_parts(dim, setup.points) for dim in set(self.dims)}
+            self._parts, width = [parts[dim] for dim in self.dims], parts[max(parts)][1].stop
             width += self._others + max((math.prod(n[1]) for n in self._notes.values()), default=0)
             self.outbox = Outbox(1, heads=np.zeros((64, 5), np.int64), bodies=np.zeros((64, width)))
         note_row, shape = self._notes.get(view.seat, (0, (0,)))
@@ -255,7 +263,7 @@ class Roster:
                     players[listener].receive_all(columns)
         if not self._in_dicts:
             return []
-        mail = as_dicts(heads, bodies, self.dims, setup.points, setup.problem.seats)
+        mail = as_dicts(heads, bodies, self._parts, setup.points, setup.problem.seats)
         if not self._plain:
             for (listener, _, receiver, message), body in zip(mail, bodies, strict=True):
                 self._complete(message, listener, body, receiver)
@@ -278,7 +286,7 @@ class Roster:
             message["choice"] = choice if choice.ndim else int(choice)
         asked = listener != CALLER and self.sitting[listener - CALLER - 1].agent.sees_others
         if asked or "others" in setup.observe:
-            first = 1 + (setup.points or dim) + setup.queries * dim
+            first = self._parts[seat][1].stop
             message["others"] = body[..., first : first + setup.problem.offsets[-1] - dim]
 
     def refusal(self, place: int, lane: int) -> str:
