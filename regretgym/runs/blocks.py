@@ -7,7 +7,6 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def play_in_blocks(
         return recording.player(session, runs) if recording and recording.names else session.run
 
     instances = _play(setup, team, [seeds[k] for k in order], checkpoints, advance, threads, player)
-    if (np.diff(order) > 0).all():
+    if (order[:-1] < order[1:]).all():
         return instances
     places = np.argsort(order)
     checkpoints.reorder(places)
@@ -67,7 +66,7 @@ def calls_python(setup: Setup, team: Sequence[Any]) -> bool:
     return (
         any(getattr(part, "in_python", False) for part in parts)
         or bool(setup.outside)
-        or not compiled([*team, *(p.agent for p in setup.pickers)])
+        or not (compiled(team) and compiled([picker.agent for picker in setup.pickers]))
     )
 
 
@@ -119,10 +118,7 @@ def _play(
             target.fill(session.checkpoints)
         return session.truth.instances
 
-    if threads == 1 or len(firsts) == 1:
-        blocks = [play_block(first, advance) for first in firsts]
-    else:
-        blocks = in_threads(play_block, firsts, threads, advance, stop)
+    blocks = in_threads(play_block, firsts, threads, advance, stop)
     return [each for block in blocks for each in block] if setup.problem.randomize else blocks[0]
 
 
@@ -146,17 +142,41 @@ def _block_size(setup: Setup, team: Sequence[Any], runs: int, threads: int) -> i
 def in_threads(
     task: Any, firsts: range, threads: int, advance: Callable[[int], object], stop: threading.Event
 ) -> list[Any]:
-    """Run the tasks, while this thread stays free to draw the bar and to be interrupted."""
-    news: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    with ThreadPoolExecutor(threads) as pool:
+    """Run the tasks. This thread takes some too, and alone draws the bar and is interrupted."""
+    news: queue.SimpleQueue[Any] = queue.SimpleQueue()  # progress, errors, and None for each end
+    waiting, results, busy = iter(firsts), {}, min(threads, len(firsts)) - 1
+    helpers: list[threading.Thread] = []
+
+    def work(report: Callable[[int], object]) -> None:
+        for first in waiting:
+            results[first] = task(first, report)
+
+    def help_out() -> None:
         try:
-            futures = [pool.submit(task, first, news.put) for first in firsts]
-            for future in futures:
-                future.add_done_callback(news.put)
-            for _ in futures:
-                while isinstance(item := news.get(), int):
-                    advance(item)
-                item.result()
-        finally:
-            stop.set()
-    return [future.result() for future in futures]
+            work(news.put)
+            news.put(None)
+        except BaseException as error:
+            news.put(error)
+
+    def hear(count: int, wait: bool = False) -> None:
+        nonlocal busy
+        advance(count)
+        while busy and (wait or not news.empty()):
+            if isinstance(item := news.get(), BaseException):
+                raise item
+            if item is None:
+                busy -= 1
+            else:
+                advance(item)
+
+    try:
+        for _ in range(busy):
+            helpers.append(threading.Thread(target=help_out))
+            helpers[-1].start()
+        work(hear)
+        hear(0, wait=True)
+    finally:
+        stop.set()
+        for helper in helpers:
+            helper.join()
+    return [results[first] for first in firsts]
