@@ -19,6 +19,8 @@ MAX_SEEDS = 1_000_000
 MAX_BYTES = 8 * 2**30  # any one array
 MAX_MAGNITUDE = 1e100  # squares and their sums stay finite below it, and non-zero above 1/it
 
+_WHOLE, _REAL = (int, numbers.Integral), (float, int, numbers.Real)  # the plain types test faster
+
 
 class IncompatibleError(ValueError):
     """An agent cannot play in this seat, or two parts of an environment cannot work together."""
@@ -32,7 +34,7 @@ def plain(value: Any) -> Any:
 
 def integer(name: str, value: Any, low: int = 0, high: int = MAX_ROUNDS) -> int:
     value = plain(value)
-    whole = isinstance(value, numbers.Integral) or (isinstance(value, float) and value.is_integer())
+    whole = value.is_integer() if isinstance(value, float) else isinstance(value, _WHOLE)
     if not whole or isinstance(value, bool):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if not low <= value <= high:
@@ -46,7 +48,7 @@ def number(
     name: str, value: Any, low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE
 ) -> float:
     value = plain(value)
-    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+    if not isinstance(value, _REAL) or isinstance(value, bool):
         raise TypeError(f"{name} must be a number, not {value!r}")
     if value < low or not value <= high:
         span = f"from {low:.15g} to {high:.15g}"
@@ -85,7 +87,7 @@ def array(name: str, value: Any, ndim: int | Collection[int]) -> NDArray[np.floa
         raise ValueError(
             f"{name} needs {wanted} axes and some entries: its shape is {result.shape}"
         )
-    size = np.abs(result).max()
+    size = np.abs(result).max() if result.ndim else abs(float(result))
     if not size <= MAX_MAGNITUDE:
         at = tuple(np.argwhere(~(np.abs(result) <= MAX_MAGNITUDE))[0].tolist())
         where = f"{name}{list(at)}" if at else name
@@ -109,7 +111,7 @@ def vector(name: str, value: Any, size: int) -> NDArray[np.float64]:
     values = array(name, value, (0, 1))
     if values.ndim and len(values) != size:
         raise ValueError(f"{name} needs {size} entries, not {len(values)}")
-    return shared(np.broadcast_to(values, size))
+    return values if values.ndim else shared(np.full(size, values))
 
 
 def choice(name: str, value: Any, options: Collection[Any]) -> Any:

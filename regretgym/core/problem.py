@@ -190,11 +190,23 @@ def _names(count: int) -> tuple[str, ...]:
     return tuple([f"player_{i}" for i in range(count)])
 
 
-def runs_of(*columns: Iterable[Any]) -> list[range]:
+def _repeats_one(values: Any) -> bool:
+    """A quick look for the usual crowd, in which every seat has the same object."""
+    listed = isinstance(values, list | tuple) and values
+    return bool(listed) and values[0] is values[-1] and values == values[:1] * len(values)
+
+
+def distinct(values: Sequence[Any]) -> Iterable[Any]:
+    """Each object once, in order."""
+    return values[:1] if _repeats_one(values) else {id(each): each for each in values}.values()
+
+
+def runs_of(*columns: Any) -> list[range]:
     """Where consecutive values are equal in each of the columns, which have one length."""
     ends = {0}
     for column in columns:
-        ends.update(itertools.accumulate(len(list(same)) for _, same in itertools.groupby(column)))
+        same = [column] if _repeats_one(column) else (list(g) for _, g in itertools.groupby(column))
+        ends.update(itertools.accumulate(map(len, same)))
     return list(itertools.starmap(range, itertools.pairwise(sorted(ends))))
 
 
@@ -206,7 +218,7 @@ def dot(a: Array, b: Array) -> Array:
 def add_up(values: Array) -> Array:
     """Sums over the last axis. NumPy's own sum picks its order by layout and so by batch size."""
     if values.size > 256 * values.shape[-1]:  # the same order, without the partial sums
-        return functools.reduce(np.add, np.moveaxis(values, -1, 0))
+        return functools.reduce(np.add, (values[..., i] for i in range(values.shape[-1])))
     return np.add.accumulate(values, axis=-1)[..., -1] if values.shape[-1] else values.sum(-1)
 
 

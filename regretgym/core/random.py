@@ -31,7 +31,7 @@ class Batch:
     def part(self, lanes: Any) -> "Batch":
         """The runs in these lanes."""
         batch = copy.copy(self)
-        batch.seeds = tuple(np.array(self.seeds, object)[lanes])
+        batch.seeds = tuple(np.array(self.seeds, object)[lanes].tolist())
         batch.lanes, batch.keys = len(lanes), self.keys.take(lanes, axis=1)
         if self.aliases:
             batch.aliases = *self.aliases[:2], self.aliases[2][lanes]

@@ -1,5 +1,6 @@
 """Laying out a stage for a problem, and reading its sums back."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ def sum_rows(problem: Problem) -> dict[str, slice]:
     sizes = {"payoff": len(problem.domains), "count": 1, "pull": size, "work": size}
     sizes |= {"floor": int(problem.shared), "excess": int(problem.shared)}
     sizes |= {"position": size, "spread": curved, "statistics": problem.statistics}
-    ends = np.cumsum(list(sizes.values())).tolist()
+    ends = itertools.accumulate(sizes.values())
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
 
 

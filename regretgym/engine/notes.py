@@ -7,6 +7,7 @@ from typing import Any
 from regretgym.compiled import Vec, kernel
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
+from regretgym.core.problem import distinct
 from regretgym.core.seats import Player, Seat
 from regretgym.engine.pools import members
 
@@ -34,8 +35,7 @@ def annotates(agent: Any) -> bool:
 def note_shape(seat: Seat) -> tuple[int, ...] | None:
     """That of `message["note"]` in this seat: () for a number, and None if nobody attaches one."""
     senders: Sequence[Any] = seat.team if seat.shared else seat.team[seat.index : seat.index + 1]
-    distinct = dict(zip(map(id, senders), senders, strict=True)).values()
-    noting = (each for agent in distinct for each in members(agent) if annotates(each))
+    noting = (each for agent in distinct(senders) for each in members(agent) if annotates(each))
     shapes = {_declared(each.agent, seat): each for each in noting}
     if len(shapes) > 1:
         one, other, *_ = shapes.values()

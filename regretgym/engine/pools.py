@@ -10,6 +10,7 @@ from regretgym.compiled import IntRow, Vec, inline, kernel, shared, window
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
+from regretgym.core.problem import distinct
 from regretgym.core.random import Batch
 from regretgym.core.seats import Agent, Player, Seat
 from regretgym.core.settings import Settings
@@ -144,8 +145,7 @@ def members(agent: Any) -> Sequence[Any]:
 
 def compiled(team: Sequence[Any]) -> bool:
     """Whether all these agents play inside the engine."""
-    distinct = dict(zip(map(id, team), team, strict=True)).values()
-    return all(isinstance(each, Agent) for agent in distinct for each in members(agent))
+    return all(isinstance(each, Agent) for agent in distinct(team) for each in members(agent))
 
 
 adapter(lambda value: value if isinstance(value, Pool) else None)

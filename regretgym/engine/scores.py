@@ -49,11 +49,12 @@ class Scores:
     @functools.cached_property
     def broken(self) -> NDArray[np.bool_]:
         """Whether the run had reached a non-finite number by each checkpoint."""
-        return ~np.isfinite(self.checkpoints.sums).all(axis=1).T
+        sums = self.checkpoints.sums
+        return ~np.isfinite(sums[:, :0] if self._intact else sums).all(axis=1).T
 
     @functools.cached_property
     def _intact(self) -> bool:
-        return not self.broken.any()
+        return bool(np.isfinite(self.checkpoints.sums).all())
 
     def masked(self, values: Array) -> Array:
         if self._intact:
@@ -141,7 +142,9 @@ class Scores:
         alike = self.problem.like_accounts if self._comparable else runs_of(names)
         for accounts in alike:
             values = self.masked(compute(accounts) / scale)
-            each = np.moveaxis(values, 2, 0) if len(accounts) > 1 else [values]
+            each = (
+                values.transpose(2, 0, 1, *range(3, values.ndim)) if len(accounts) > 1 else [values]
+            )
             found.update(zip(names[accounts[0] : accounts.stop], each, strict=True))
         return found
 

@@ -1,5 +1,6 @@
 """Environment ids."""
 
+import functools
 import inspect
 from collections.abc import Sequence
 from typing import Any
@@ -62,14 +63,15 @@ def make(
     return SuiteEnv(setup, render_mode)
 
 
+@functools.cache
+def _options_of(taker: Any) -> list[str]:
+    parameters = inspect.signature(taker).parameters
+    return [name for name in parameters if name not in ("id", "problem", "options")]
+
+
 def check_options(name: str, options: Any, *takers: Any) -> None:
     """Refuse an option that neither `make` nor any of these callables takes."""
-    known = [
-        option
-        for taker in (*takers, make)
-        for option in inspect.signature(taker).parameters
-        if option not in ("id", "problem", "options")
-    ]
+    known = [option for taker in (*takers, make) for option in _options_of(taker)]
     for option in options:
         if option not in known:
             raise TypeError(f"{name} has no option {option!r}.{checks.suggestion(option, known)}")

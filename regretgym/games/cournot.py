@@ -1,5 +1,6 @@
 """Cournot competition."""
 
+import functools
 from collections.abc import Sequence
 from typing import Self
 
@@ -77,9 +78,9 @@ class Cournot(Market):
             raise ValueError("no cost is below the intercept, so no firm can make a profit")
         finite = checks.vector("capacity", usual if given is None else finite, firms)
         self.capacity = shared(np.where(given == np.inf, np.inf, finite))
-        sizes, kind = np.unique(self.capacity, return_inverse=True)
-        boxes = np.array([_quantities(size, typical(usual / 2)) for size in sizes])
-        self.domains = tuple(boxes[kind].tolist())
+        box = functools.cache(functools.partial(_quantities, start=typical(usual / 2)))
+        listed = self.capacity[: firms if given is not None and given.ndim else 1].tolist()
+        self.domains = tuple(map(box, listed)) * (firms // len(listed))
         self._spread = abs(margins.max()) / 10 if randomize else 0.0
         scale, slope = self.payoff_scale, self.payoff_scale * self.slope
         self.curvature = (2 * slope,) * firms

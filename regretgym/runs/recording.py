@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.core import checks
-from regretgym.core.problem import SYSTEM, Array
+from regretgym.core.problem import SYSTEM, Array, distinct
 from regretgym.engine.groups import Group
 from regretgym.engine.players import seated_agents
 from regretgym.engine.pools import members
@@ -43,8 +43,7 @@ class Recording:
 
     @property
     def _agents(self) -> list[Any]:
-        distinct = dict(zip(map(id, self.team), self.team, strict=True)).values()
-        return [each for agent in distinct for each in members(agent)]
+        return [each for agent in distinct(self.team) for each in members(agent)]
 
     def player(self, session: Session, runs: Any) -> Callable[[int], None]:
         """What stands in for `session.run`. `runs` are the places of its lanes among all runs."""

@@ -56,8 +56,12 @@ class Result:
         self._recorded, self._counted = recorded, checkpoints
         self.setup, self.rounds = setup, checkpoints.rounds.copy()
         self.seeds = np.array(seeds, dtype=object if max(seeds) >= 2**63 else np.int64)
-        self.agents = dict(zip(setup.problem.seats, team, strict=True))
-        self.scores = Scores(setup, instances, checkpoints)
+        self._team, self.scores = team, Scores(setup, instances, checkpoints)
+
+    @functools.cached_property
+    def agents(self) -> dict[str, Any]:
+        """The agent in each seat."""
+        return dict(zip(self.setup.problem.seats, self._team, strict=True))
 
     def _by_account(self, stacked: Array) -> dict[str, Array]:
         stacked, offsets = self.scores.masked(runs_first(stacked)), self.setup.problem.offsets
@@ -292,5 +296,7 @@ class Result:
 METRICS = [
     name
     for name, member in vars(Result).items()
-    if isinstance(member, property | functools.cached_property) and not name.startswith("_")
+    if isinstance(member, property | functools.cached_property)
+    and name[0] != "_"
+    and name != "agents"
 ]

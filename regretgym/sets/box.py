@@ -63,7 +63,7 @@ class Box(Set):
         for name, bound in zip(("low", "high"), bounds, strict=True):
             if bound.ndim and len(bound) != dim:
                 raise ValueError(f"{name} needs {dim} entries, not {len(bound)}")
-        low, high = (shared(np.broadcast_to(bound, dim)) for bound in bounds)
+        low, high = (shared(np.full(dim, bound)) for bound in bounds)
         if not (low < high).all():
             raise ValueError(f"a box needs low < high: got {self.low} and {self.high}")
         self._set(low=low, high=high, dim=dim, bounded=bool(np.isfinite(high - low).all()))
@@ -82,6 +82,8 @@ class Box(Set):
 
     @property
     def middle(self) -> Array:
+        if self.bounded:
+            return (self.low + self.high) / 2
         middle = np.clip(0, self.low + self.scale, self.high - self.scale)
         closed = self.high - self.low < np.inf
         middle[closed] = (self.low[closed] + self.high[closed]) / 2
