@@ -24,7 +24,6 @@ UNANNOTATED = (
 )
 # Optional methods, which no base class defines.
 HOOKS = {
-    "draw_each": "An instance from each generator: what `draw` gives, computed for all at once.",
     "guarantee": "The bound that its theorem promises for a run, which `Result.bound` reports.",
 }
 UNEXPORTED = {

@@ -72,7 +72,7 @@ class Truth:
     """The rules and the stage. Only adversaries that declare `watches` are given them."""
 
     problem: Any
-    instances: list[Any]
+    instances: Any  # a sequence: the problem, or what each run has drawn
     oracle: Oracle
     setup: Any = None  # the env's
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from regretgym.core.problem import SYSTEM, Array, Problem, Tally, add_up, dot, runs_of
 from regretgym.core.staging import sum_rows
 from regretgym.engine.checkpoints import Checkpoints
-from regretgym.engine.instances import for_runs
+from regretgym.engine.instances import comparable, for_runs
 from regretgym.engine.setup import Setup
 from regretgym.games.base import Game
 from regretgym.solvers.tangents import UncertifiedError
@@ -97,11 +97,7 @@ class Scores:
 
     @functools.cached_property
     def _comparable(self) -> bool:
-        """Whether all the instances have the same comparators and the same curvature."""
-        return self.problem.bounded and all(
-            each is self.problem or each.curvature == self.problem.curvature
-            for each in self.instances
-        )
+        return comparable(self.problem, self.instances)
 
     @functools.cached_property
     def _for_runs(self) -> Any:

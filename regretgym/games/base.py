@@ -62,6 +62,13 @@ class Game(Problem):
         )
         self.randomize = checks.flag("randomize", randomize)
 
+    def draw(self, rng: np.random.Generator) -> Self:
+        return self.instance(**self._drawn(rng))
+
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        """The parameters that `draw` changes. From `Generators`, each has the runs first."""
+        raise NotImplementedError
+
     def instance(self, **parameters: Any) -> Self:
         """A fixed game with these parameters, and this one's action sets, start and bounds."""
         game = copy.copy(self)
@@ -250,8 +257,12 @@ class Game(Problem):
 
 def per_lane(instances: Sequence[G], batch: Batch, parameter: Callable[[G], ArrayLike]) -> Array:
     """A read-only lane array of one parameter, from one instance or from one per lane."""
-    values = np.stack([np.asarray(parameter(each)) for each in instances], axis=-1)
-    array = batch.zeros(*values.shape[:-1])
-    array[...] = values
-    array.flags.writeable = False
+    return in_lanes(np.array([parameter(each) for each in instances]), batch)
+
+
+def in_lanes(values: Array, batch: Batch) -> Array:
+    """The same, from the parameter's values along the first axis."""
+    array = batch.zeros(*values.shape[1:])
+    array[...] = values.transpose(*range(1, values.ndim), 0)
+    array.setflags(write=False)
     return array

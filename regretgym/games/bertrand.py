@@ -12,7 +12,8 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, Tally, add_up, check_seats, typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage
-from regretgym.games.base import GameOracle, per_lane
+from regretgym.games.base import GameOracle, in_lanes
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.market import Market, fixed_point
 from regretgym.games.parameters import count_of
 from regretgym.games.pricing import best_markups, nodes_for
@@ -187,17 +188,19 @@ class Bertrand(Market):
         least, most = min((self.low - self.costs).min(), 0), max((self.high - self.costs).max(), 0)
         return prices(fixed_point(lambda profit: self._profits(prices(profit)).sum(), least, most))
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        moves = self.mu / 10 * rng.uniform(-1, 1, (2, self.slots))
-        return self.instance(costs=self.costs + moves[0], qualities=self.qualities + moves[1])
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        costs = self.costs + self.mu / 10 * uniform(rng, -1, 1, self.slots)
+        qualities = self.qualities + self.mu / 10 * uniform(rng, -1, 1, self.slots)
+        return {"costs": costs, "qualities": qualities}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         growth = np.exp(np.outer((self.high - self.low) / self.mu, self._nodes))
+        qualities = stacked(instances, "qualities") - stacked(instances, "outside")[:, None]
         return _Logit(
             batch.lanes,
             stage=stage,
-            qualities=per_lane(instances, batch, lambda game: game.qualities - game.outside),
-            costs=per_lane(instances, batch, lambda game: game.costs),
+            qualities=in_lanes(qualities, batch),
+            costs=in_lanes(stacked(instances, "costs"), batch),
             mu=self.mu,
             scale=self.payoff_scale,
             lowest=column(shared(self.low)),
@@ -209,9 +212,9 @@ class Bertrand(Market):
     def for_runs(self, instances: Sequence[Self]) -> Self:
         """Its parameters are (runs, 1, firms), which the formulas broadcast."""
         return self.instance(
-            costs=np.array([each.costs for each in instances])[:, None],
-            qualities=np.array([each.qualities for each in instances])[:, None],
-            outside=np.array([each.outside for each in instances])[:, None, None],
+            costs=stacked(instances, "costs")[:, None],
+            qualities=stacked(instances, "qualities")[:, None],
+            outside=stacked(instances, "outside")[:, None, None],
         )
 
     def best_reply(self, seat: int, joint: Array, gradient: Array) -> Array:

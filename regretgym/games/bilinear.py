@@ -12,6 +12,7 @@ from regretgym.core.problem import typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage, rows
 from regretgym.games.base import Game, GameOracle
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.parameters import cubes, norm_bound
 
 
@@ -78,17 +79,12 @@ class Bilinear(Game):
         self.gradient_scale = typical(widest * size)
         self.loss_scale = typical(np.linalg.norm(worst) * size**2 / 4)
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        return self.draw_each([rng])[0]
-
-    def draw_each(self, rngs: Sequence[np.random.Generator]) -> list[Self]:
-        shape = self.matrix.shape
-        signs = 2 * np.array([rng.integers(0, 2, shape) for rng in rngs]) - 1
-        sizes = np.array([rng.uniform(0.25, 1, shape) for rng in rngs])
-        matrices = shared(np.abs(self.matrix).max() * (signs * sizes))
-        return [self.instance(matrix=each) for each in matrices]
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        signs = 2 * rng.integers(2, size=self.matrix.shape) - 1
+        sizes = uniform(rng, 0.25, 1, *self.matrix.shape)
+        return {"matrix": shared(np.abs(self.matrix).max() * (signs * sizes))}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
-        first = linear_map([each.matrix for each in instances], batch.lanes)
-        second = linear_map([-each.matrix.T for each in instances], batch.lanes)
+        matrices: Any = stacked(instances, "matrix")
+        first, second = linear_map(matrices, batch.lanes), linear_map(-matrices.mT, batch.lanes)
         return BilinearOracle(batch.lanes, stage=stage, first=first, second=second)

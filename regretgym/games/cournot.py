@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,8 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, check_seats, typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage
-from regretgym.games.base import GameOracle, per_lane
+from regretgym.games.base import GameOracle, in_lanes
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.market import Market
 from regretgym.games.parameters import count_of
 from regretgym.sets import Box
@@ -102,11 +103,11 @@ class Cournot(Market):
         wanted = (self.intercept - costs) / (2 * self.slope) - (room.cumsum() - room)
         return np.clip(wanted / room, 0, 1)[kind] * capacity
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        moves = self._spread * rng.uniform(-1, 1, 1 + len(self.costs))
-        return self.instance(intercept=self.intercept + moves[0], costs=self.costs + moves[1:])
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        moves = self._spread * uniform(rng, -1, 1, 1 + len(self.costs))
+        return {"intercept": self.intercept + moves[..., 0], "costs": self.costs + moves[..., 1:]}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
-        scale = self.payoff_scale
-        margins = per_lane(instances, batch, lambda game: scale * (game.intercept - game.costs))
+        scale, intercepts = self.payoff_scale, stacked(instances, "intercept")[:, None]
+        margins = in_lanes(scale * (intercepts - stacked(instances, "costs")), batch)
         return _Market(batch.lanes, stage=stage, margins=margins, slope=scale * self.slope)

@@ -1,6 +1,6 @@
 """Dueling bandits."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from regretgym.compiled import Ints, Vec, kernel, shared, where
 from regretgym.core import checks
 from regretgym.core.random import Random
 from regretgym.feedback.channels import ChannelState, Wiring
+from regretgym.games.drawing import uniform
 from regretgym.games.matrix import Matrix
 from regretgym.games.sampling import Sampling
 
@@ -47,9 +48,9 @@ class Duel(Matrix):
             )
         super().__init__((table - table.T) / 2, payoff_scale, randomize)
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        upper = np.triu(rng.uniform(self._low[0], self._high[0], self.payoffs.shape[1:]), 1)
-        return self.instance(payoffs=shared([upper - upper.T, upper.T - upper]))
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        upper = np.triu(uniform(rng, self._low[0], self._high[0], *self.payoffs.shape[1:]), 1)
+        return {"payoffs": shared(np.stack([upper - upper.mT, upper.mT - upper], axis=-3))}
 
 
 class _Outcomes(ChannelState):

@@ -12,7 +12,8 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, check_seats, typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage
-from regretgym.games.base import GameOracle, per_lane
+from regretgym.games.base import GameOracle, in_lanes
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.market import Market, fixed_point
 from regretgym.games.parameters import amounts, count_of
 from regretgym.sets import Box
@@ -107,16 +108,16 @@ class GPUMarket(Market):
 
         return prices(fixed_point(lambda total: prices(total).sum(), 0, sum(ceilings)))
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        demands = self.demands * rng.uniform(1, 1.15, self.slots)
-        return self.instance(demands=demands, costs=self.costs * rng.uniform(0.5, 1.5, self.slots))
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        demands = self.demands * uniform(rng, 1, 1.15, self.slots)
+        return {"demands": demands, "costs": self.costs * uniform(rng, 0.5, 1.5, self.slots)}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         return _Platforms(
             batch.lanes,
             stage=stage,
-            demands=per_lane(instances, batch, lambda game: game.demands),
-            costs=per_lane(instances, batch, lambda game: game.costs),
+            demands=in_lanes(stacked(instances, "demands"), batch),
+            costs=in_lanes(stacked(instances, "costs"), batch),
             sensitivity=self.sensitivity,
             spillover=self._spillover,
             congestion=self.congestion,

@@ -12,8 +12,9 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, Tally, add_up, check_seats
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage
-from regretgym.games.base import Game, per_lane
+from regretgym.games.base import Game, in_lanes
 from regretgym.games.bidding import BestBids, memory
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.parameters import amounts, count_of
 from regretgym.sets import Budget
 
@@ -112,10 +113,10 @@ class Kelly(Game):
     def weights(self) -> Array:  # type: ignore[override]
         return 1 / self.gains
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        gains = self.gains * rng.uniform(0.8, 1.2, len(self.gains))
-        quantities = self.quantities * rng.uniform(0.8, 1.2, len(self.quantities))
-        return self.instance(gains=gains, quantities=quantities)
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        gains = self.gains * uniform(rng, 0.8, 1.2, len(self.gains))
+        quantities = self.quantities * uniform(rng, 0.8, 1.2, len(self.quantities))
+        return {"gains": gains, "quantities": quantities}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         size, past = len(self.barriers), memory(self.offsets[-1], self._reach, batch)
@@ -123,9 +124,9 @@ class Kelly(Game):
         return _Auction(
             batch.lanes,
             stage=stage,
-            gains=per_lane(instances, batch, lambda game: game.gains),
+            gains=in_lanes(stacked(instances, "gains"), batch),
             budgets=column(shared(self.budgets)),
-            quantities=per_lane(instances, batch, lambda game: game.quantities),
+            quantities=in_lanes(stacked(instances, "quantities"), batch),
             barriers=column(shared(self.barriers)),
             scale=self.payoff_scale,
             memory=past,

@@ -17,6 +17,7 @@ from regretgym.core.stage import Oracle, Stage
 from regretgym.files.payoffs import LAYOUTS, read_payoffs
 from regretgym.games.base import Game
 from regretgym.games.classics import CLASSICS, classic
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.parameters import norm_bound
 from regretgym.games.tensors import Empirical, Shifted, expectation
 from regretgym.sets import Simplex
@@ -76,26 +77,27 @@ class Matrix(Game):
             if players == 2:
                 self.lipschitz = max(map(norm_bound, tables))
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        return self.draw_each([rng])[0]
-
-    def draw_each(self, rngs: Sequence[np.random.Generator]) -> list[Self]:
-        shape = self.payoffs.shape[::-1]  # the players come last
-        drawn = self._low + (self._high - self._low) * np.array([rng.random(shape) for rng in rngs])
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        drawn = uniform(rng, self._low, self._high, *self.payoffs.shape[::-1])  # the players last
         if self.zero_sum:  # move each outcome towards the lowest or highest payoffs, to sum to 0
             excess = drawn.sum(axis=-1, keepdims=True)
             room = np.where(excess > 0, self._low, self._high) - drawn
             whole = np.where(room.any(-1, keepdims=True), room.sum(-1, keepdims=True), 1)
             drawn -= room * (excess / whole)
             drawn[..., -1] = -drawn[..., :-1].sum(axis=-1)
-        return [self.instance(payoffs=each) for each in shared(np.moveaxis(drawn.T, -1, 0))]
+        axes = range(-self.payoffs.ndim, 0)
+        return {"payoffs": shared(np.moveaxis(drawn, axes, axes[::-1]))}
 
     @property
     def _relative(self) -> Array:
-        return (self.payoffs.T - self._levels).T if self._levels.any() else self.payoffs
+        return self._less_levels(self.payoffs)
+
+    def _less_levels(self, payoffs: Array) -> Array:
+        levels = self._levels.reshape(-1, *[1] * self.slots)
+        return payoffs - levels if levels.any() else payoffs
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
-        core = expectation([each._relative for each in instances], stage, batch)
+        core = expectation(self._less_levels(stacked(instances, "payoffs")), stage, batch)
         if not self._levels.any():
             return core
         levels, relative = column(shared(self._levels)), batch.zeros(self.offsets[-1])
@@ -120,7 +122,7 @@ class Matrix(Game):
 
     def for_runs(self, instances: Sequence[Self]) -> Self | None:
         """Gains are read off the gradients, unless constants have to be taken out."""
-        return None if np.any([each._levels for each in instances]) else instances[0]
+        return None if stacked(instances, "_levels").any() else instances[0]
 
     def best_reply(self, seat: int, joint: Array, gradient: Array) -> Array:
         return self.domains[seat].best_linear(self._sharp(joint, gradient)[..., self.own(seat)])

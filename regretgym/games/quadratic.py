@@ -11,7 +11,8 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, Tally, check_seats, dot, typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage, rows
-from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.base import Game, GameOracle, in_lanes
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.parameters import cubes, definite, norm_bound, times
 
 MAX_COORDINATES = 4096  # of all players together
@@ -170,25 +171,18 @@ class Quadratic(Game):
             *blocks.shape[:-3], size, size
         )
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        return self.draw_each([rng])[0]
-
-    def draw_each(self, rngs: Sequence[np.random.Generator]) -> list[Self]:
-        domain, size = self.domains[0], int(self.offsets[-1])
-        moves = np.array([rng.uniform(-1, 1, size) for rng in rngs])
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        domain, moves = self.domains[0], uniform(rng, -1, 1, int(self.offsets[-1]))
         low, high = (corner[0] for corner in domain.extent)
-        points = np.clip(self.equilibrium + moves, low, high)
-        couplings = [self.coupling] * len(rngs)
+        point = np.clip(self.equilibrium + moves, low, high)
         if domain.bounded:
-            points = (low + high) / 2 + 0.4 * (high - low) * moves
-        if self.zero_sum:
-            shape = (self.slots, domain.size, domain.size)
-            basis, triangle = np.linalg.qr(np.array([rng.normal(size=shape) for rng in rngs]))
-            turns = self._dense(basis * np.sign(triangle.diagonal(0, -2, -1))[..., None, :])
-            turned = turns @ self.coupling @ turns.mT
-            couplings = list((turned - turned.mT) / 2)
-        drawn = zip(points, couplings, strict=True)
-        return [self.instance(equilibrium=point, coupling=coupling) for point, coupling in drawn]
+            point = (low + high) / 2 + 0.4 * (high - low) * moves
+        if not self.zero_sum:
+            return {"equilibrium": point}
+        basis, triangle = np.linalg.qr(rng.standard_normal((self.slots, domain.size, domain.size)))
+        turns = self._dense(basis * np.sign(triangle.diagonal(0, -2, -1))[..., None, :])
+        turned = turns @ self.coupling @ turns.mT
+        return {"equilibrium": point, "coupling": (turned - turned.mT) / 2}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         lanes, size = batch.lanes, self.offsets[-1]
@@ -198,11 +192,12 @@ class Quadratic(Game):
             else _Multiple(lanes, factor=float(each))
             for each in (self.second, self.fourth)
         )
+        couplings: Any = stacked(instances, "coupling")
         return _Saddle(
             lanes,
             stage=stage,
-            equilibrium=per_lane(instances, batch, lambda game: game.equilibrium),
-            coupling=linear_map([each.coupling for each in instances], lanes),
+            equilibrium=in_lanes(stacked(instances, "equilibrium"), batch),
+            coupling=linear_map(couplings, lanes),
             second=second,
             fourth=fourth,
             quartic=bool(self.fourth.any()),

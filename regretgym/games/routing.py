@@ -13,7 +13,8 @@ from regretgym.core import checks
 from regretgym.core.problem import Array, Tally, check_seats, dot, runs_of, typical
 from regretgym.core.random import Batch
 from regretgym.core.stage import Oracle, Stage
-from regretgym.games.base import Game, GameOracle, per_lane
+from regretgym.games.base import Game, GameOracle, in_lanes
+from regretgym.games.drawing import stacked, uniform
 from regretgym.games.parameters import amounts, count_of, norm_bound, times
 from regretgym.games.roads import BRAESS, MAX_PATHS, Network
 from regretgym.sets import Simplex
@@ -138,16 +139,17 @@ class Routing(Game):
         self.gradient_scale = typical(max((latency @ tour).max() for tour in tours.values()))
         self.loss_scale = self.gradient_scale * float(self.demands.max())
 
-    def draw(self, rng: np.random.Generator) -> Self:
-        slopes, intercepts = rng.uniform(0.5, 1.5, (2, len(self.slopes)))
-        return self.instance(slopes=self.slopes * slopes, intercepts=self.intercepts * intercepts)
+    def _drawn(self, rng: Any) -> dict[str, Any]:
+        slopes = self.slopes * uniform(rng, 0.5, 1.5, len(self.slopes))
+        intercepts = self.intercepts * uniform(rng, 0.5, 1.5, len(self.slopes))
+        return {"slopes": slopes, "intercepts": intercepts}
 
     def oracle(self, instances: Sequence[Self], stage: Stage, batch: Batch) -> Oracle:
         return _Traffic(
             batch.lanes,
             stage=stage,
-            slopes=per_lane(instances, batch, lambda game: game.slopes),
-            intercepts=per_lane(instances, batch, lambda game: game.intercepts),
+            slopes=in_lanes(stacked(instances, "slopes"), batch),
+            intercepts=in_lanes(stacked(instances, "intercepts"), batch),
             ends=self._ends,
             links=self._links,
             latency=batch.zeros(len(self.slopes)),
@@ -158,7 +160,7 @@ class Routing(Game):
         """Its slopes are (runs, 1, links), and so it has a Hessian per run."""
         if self.offsets[-1] > 256:  # each seat would hold a copy of its Hessian
             return None
-        return self.instance(slopes=np.array([each.slopes for each in instances])[:, None])
+        return self.instance(slopes=stacked(instances, "slopes")[:, None])
 
     def _hessian(self, seat: int) -> Array:
         tour = self._incidence[self.trips[seat]]

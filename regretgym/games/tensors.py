@@ -1,7 +1,7 @@
 """Expected payoffs of finite games inside the engine."""
 
 import math
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from regretgym.compiled import (
     shared,
     total,
 )
-from regretgym.core.problem import Array
 from regretgym.core.random import Batch, Random
 from regretgym.core.stage import Oracle, Stage, accumulate, rows
 from regretgym.games.base import GameOracle
@@ -64,12 +63,12 @@ class _Tensor(GameOracle):
             loss[seat] = total(rows(stage, x, seat) * own)
 
 
-def expectation(payoffs: Sequence[Array], stage: Stage, batch: Batch) -> GameOracle:
-    """The oracle of one array of payoffs for all lanes, or of one for each."""
-    shape, lanes = payoffs[0].shape[1:], batch.lanes
+def expectation(payoffs: Any, stage: Stage, batch: Batch) -> GameOracle:
+    """The oracle of a stack of payoff arrays: one for all lanes, or one for each."""
+    shape, lanes = payoffs.shape[2:], batch.lanes
     if len(shape) == 2:
-        first = mixing_map([-each[0] for each in payoffs], lanes)
-        second = mixing_map([-each[1].T for each in payoffs], lanes)
+        first = mixing_map(-payoffs[:, 0], lanes)
+        second = mixing_map(-payoffs[:, 1].mT, lanes)
         return BilinearOracle(lanes, stage=stage, first=first, second=second)
     tables, cuts, widths, outcomes = [], [], [], math.prod(shape)
     for seat in range(len(shape)):
@@ -77,8 +76,8 @@ def expectation(payoffs: Sequence[Array], stage: Stage, batch: Batch) -> GameOra
         later = [math.prod(others[cut:]) for cut in range(len(shape) + 1)]
         cuts.append(int(np.argmin([4 * outcomes // width + width for width in later])))
         widths.append(later[cuts[-1]])
-        matrices = [-np.moveaxis(each[seat], seat, 0).reshape(-1, widths[-1]) for each in payoffs]
-        tables.append(linear_map(matrices, lanes))
+        matrices = -np.moveaxis(payoffs[:, seat], 1 + seat, 1)
+        tables.append(linear_map(matrices.reshape(len(payoffs), -1, widths[-1]), lanes))
     return _Tensor(
         lanes,
         stage=stage,

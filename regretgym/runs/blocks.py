@@ -42,7 +42,7 @@ def play_in_blocks(
     advance: Callable[[int], object],
     threads: int | None,
     recording: Recording | None = None,
-) -> list[Problem]:
+) -> Sequence[Problem]:
     """Fill `checkpoints`, and return the instance of every run, or the one that they share."""
     order = _by_member(setup, team, seeds)
 
@@ -85,7 +85,7 @@ def _play(
     advance: Callable[[int], object],
     threads: int | None,
     player: Callable[[Session, int], Callable[[int], None]],
-) -> list[Problem]:
+) -> Sequence[Problem]:
     size, runs = int(setup.problem.offsets[-1]), len(seeds)
     in_python = calls_python(setup, team)
     if in_python or size * runs * setup.horizon < _WORTH_THREADS:
@@ -99,7 +99,7 @@ def _play(
         setup.problem.randomize or setup.outside
     )
 
-    def play_block(first: int, report: Callable[[int], object]) -> list[Problem]:
+    def play_block(first: int, report: Callable[[int], object]) -> Sequence[Problem]:
         if stop.is_set():
             return []
         batch = Batch(seeds[first : first + lanes])

@@ -7,6 +7,7 @@ import pytest
 
 import regretgym as rg
 from regretgym import delays, games, wrappers
+from regretgym.core.generators import Generators
 from regretgym.core.random import Batch
 from regretgym.engine.instances import draw_instances
 
@@ -20,6 +21,16 @@ def test_instances_draw_from_numpys_own_streams(episode, largest):
     batch = Batch([0, 1, 2, 2**32 - 1, 2**32, 2**62 + 5, 2**100, largest], episode)
     found = draw_instances(SimpleNamespace(randomize=True, draw=draw), batch)
     assert found == [draw(rng) for rng in batch.generators("instance")]
+
+
+def test_generators_draw_together_what_numpys_draw_alone():
+    def draw(rng):
+        return rng.integers(2, size=(3, 1)), rng.random((2, 3)), rng.standard_normal((4, 5))
+
+    seeds, key = (*range(60), 2**128 - 1), (7, 2**32 - 1)
+    alone = [draw(np.random.default_rng(np.random.SeedSequence(s, spawn_key=key))) for s in seeds]
+    for found, *wanted in zip(draw(Generators(seeds, key)), *alone, strict=True):
+        assert np.array_equal(found, wanted)
 
 
 def noisy(env):
@@ -37,6 +48,7 @@ def drawn(name, **options):
 
 CASES = {name: (lambda name=name: noisy(drawn(name)), None) for name in games.__all__} | {
     "a rival that knows the rules": (lambda: drawn("Cournot"), "BestReply"),
+    "no bounds": (lambda: drawn("Bilinear", bounds=None), None),
     "a pool": (lambda: drawn("Cournot"), rg.Pool(["OG", "OptDA"])),
     "samples": (lambda: wrappers.Minibatch(drawn("Matrix"), 3), None),
     "discrete": (lambda: wrappers.DiscreteActions(drawn("Cournot"), 4), None),
