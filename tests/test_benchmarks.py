@@ -9,7 +9,7 @@ from benchmarks.__main__ import main
 from benchmarks.baselines import draws, loops
 from benchmarks.baselines.arrays import put
 from benchmarks.baselines.cournot import Market
-from benchmarks.interfaces import many_seats, network
+from benchmarks.interfaces import checkpoints, many_seats, network
 from benchmarks.workloads import WORKLOADS
 
 
@@ -38,6 +38,17 @@ def test_a_baseline_reaches_our_payoff_and_regret(name):
             if env.problem.convex:
                 wanted = result.linear_regret[account][:, -1]
                 np.testing.assert_allclose(regret[:, i], wanted, rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["Matrix 10×10", "Cournot, 5 firms", "Kelly, 20 bidders"])
+def test_a_baseline_reaches_our_metrics_at_each_checkpoint(name, monkeypatch):
+    monkeypatch.setattr(loops, "CHUNK", 50)
+    ours, baseline = checkpoints.sides(name, 2, 250, 0.0)
+    *by_seat, gap = ours()
+    wanted = [*(np.stack(list(each.values()), axis=-1) for each in by_seat), gap]
+    for found in outcomes(baseline, 2, 250):
+        for own, other in zip(found, wanted, strict=True):
+            np.testing.assert_allclose(own, other, rtol=1e-6, atol=1e-6)
 
 
 def test_every_form_of_the_large_market_reaches_our_regret():

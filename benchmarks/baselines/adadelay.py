@@ -7,7 +7,6 @@ Messages wait in a ring. Only the active agent reads its mail, all at once, sinc
 import numpy as np
 
 from benchmarks.baselines.arrays import put
-from benchmarks.baselines.sets import Ball
 
 
 class AdaDelay:
@@ -63,4 +62,4 @@ class AdaDelay:
 
     def outcome(self, xp, state):
         work = state["work"][:, None]
-        return -work, work - Ball().lowest(state["pull"])
+        return -work, work + np.linalg.norm(state["pull"])

@@ -53,6 +53,20 @@ class Arrays:
     def join(self, players):
         return self.concatenate(players, self.p)
 
+    def loop(self, first, last, body, state):
+        if self.library is not np:
+            return jax.lax.fori_loop(first, last, body, state)
+        for i in range(first, last):
+            state = body(i, state)
+        return state
+
+    def repeat_while(self, test, body, state):
+        if self.library is not np:
+            return jax.lax.while_loop(test, body, state)
+        while test(state):
+            state = body(state)
+        return state
+
     def maximum(self, a, b):
         """JAX's own takes longer, as it looks for NaNs."""
         return np.maximum(a, b) if self.library is np else self.where(a > b, a, b)

@@ -23,6 +23,10 @@ class Scored:
         return self.memory(xp), self.zeros(xp), self.zeros(xp, 1), self.zeros(xp, 1)
 
     def step(self, xp, state, t, draws):
+        return self.play(xp, state, t, draws)[0]
+
+    def play(self, xp, state, t, draws):
+        """The next state, and the round's actions and true gradients."""
         memory, pull, work, paid = state
         x = self.act(xp, xp.common(self.first), *memory)
         loss, true = self.field(xp, x, t)
@@ -30,12 +34,13 @@ class Scored:
         pull += true
         work += xp.dot(true, x)
         paid += loss
-        return self.learn(xp, x, g, t, draws, *memory), pull, work, paid
+        return (self.learn(xp, x, g, t, draws, *memory), pull, work, paid), x, true
 
     def outcome(self, xp, state):
         """Payoff and linearised regret, by seed and player."""
-        pull, work, paid = map(xp.seeds_first, state[1:])
-        return -paid[..., 0], work[..., 0] - self.domain.lowest(pull)
+        _, pull, work, paid = state
+        regret = work - self.domain.lowest(xp, pull)
+        return -xp.seeds_first(paid)[..., 0], xp.seeds_first(regret)[..., 0]
 
 
 class OptDA(Scored):

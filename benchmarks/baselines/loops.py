@@ -3,7 +3,8 @@
 A baseline has `layouts`, those of `Arrays` that suit it; `draws(xp)`, the shapes of a round's
 random numbers by name; `start(xp)`, its first state; `step(xp, state, t, draws)`; and
 `outcome(xp, state)`, a tuple of arrays with the seeds first. The draw named "normal" is Gaussian,
-and any other is uniform on [0, 1). It may set `jax_only` or `large_products`.
+and any other is uniform on [0, 1). It may set `jax_only` or `large_products`. In place of `step`,
+it may loop over a chunk of rounds itself, in `advance(xp, length, state, first, drawn)`.
 """
 
 import functools
@@ -38,6 +39,8 @@ class Loop:
         self.longest = max(1, CHUNK // max(1, sum(map(math.prod, self.shapes.values()))))
 
     def advance(self, length, state, first, drawn):
+        if hasattr(self.baseline, "advance"):
+            return self.baseline.advance(self.xp, length, state, first, drawn)
         for i in range(length):
             state = self.baseline.step(self.xp, state, first + i, {k: drawn[k][i] for k in drawn})
         return state
@@ -63,6 +66,9 @@ class Scan(Loop):
         )
 
     def scan(self, length, state, first, drawn):
+        if hasattr(self.baseline, "advance"):
+            return self.baseline.advance(self.xp, length, state, first, drawn)
+
         def step(state, now):
             return self.baseline.step(self.xp, state, *now), None
 

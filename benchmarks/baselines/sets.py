@@ -1,6 +1,5 @@
 """Projections, and least values of linear functions, over the coordinates."""
 
-import jax
 import numpy as np
 
 from benchmarks.baselines.arrays import FEW
@@ -13,17 +12,16 @@ class Box:
     def project(self, xp, x):
         return xp.clip(x, self.low, xp.common(self.high))
 
-    def lowest(self, g):
-        """The coordinates of `g` are last."""
-        return np.minimum(g * self.low, g * self.high).sum(-1)
+    def lowest(self, xp, g):
+        return xp.total(g * xp.where(g > 0, self.low, xp.common(self.high)))
 
 
 class Ball:
     def project(self, xp, x):
         return x * (1 / xp.sqrt(xp.maximum(xp.dot(x, x), 1)))
 
-    def lowest(self, g):
-        return -np.linalg.norm(g, axis=-1)
+    def lowest(self, xp, g):
+        return -xp.sqrt(xp.dot(g, g))
 
 
 class Everywhere(Ball):
@@ -48,9 +46,9 @@ class Simplex:
             level = _michelot(xp, x, total)
         return xp.maximum(x - (xp.maximum(level, 0) if self.slack else level), 0)
 
-    def lowest(self, g):
-        least = g.min(-1, keepdims=True)
-        return (self.total * (np.minimum(least, 0) if self.slack else least))[..., 0]
+    def lowest(self, xp, g):
+        most = xp.largest(-g)
+        return -xp.common(self.total) * (xp.maximum(most, 0) if self.slack else most)
 
 
 def _at_least(xp, x, weighted):
@@ -68,9 +66,4 @@ def _michelot(xp, x, total):
         return (levels[1] > levels[0]).any()
 
     first = xp.maximum(xp.largest(x) - total, (xp.total(x) - total) / x.shape[xp.c])
-    levels = first - 1, first
-    if xp.library is not np:
-        return jax.lax.while_loop(rising, improve, levels)[1]
-    while rising(levels):
-        levels = improve(levels)
-    return levels[1]
+    return xp.repeat_while(rising, improve, (first - 1, first))[1]
