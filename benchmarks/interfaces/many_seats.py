@@ -21,7 +21,7 @@ def ours(firms, seeds, rounds, noise):
     if noise:
         env = rg.wrappers.GradientNoise(env, noise)
     regret = rg.play(env, rg.learners.OptDA(RATE), seeds, checkpoints=1).regret
-    return np.hstack([regret[seat] for seat in env.possible_agents])
+    return np.concatenate(list(regret.values()), axis=1)
 
 
 def name_of(firms, seeds, rounds, noise):

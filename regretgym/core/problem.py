@@ -167,22 +167,22 @@ class Problem:
         """True regret at each checkpoint, and the best fixed action that it is measured by."""
         if self.curvature is None:
             raise NotImplementedError
-        c, shape = self.curvature[account], tally.pull.shape
-        domain, lanes = (
-            self.domains[account] if c else self.comparators(account),
-            math.prod(shape[:-1]),
-        )
-        rows = {name: getattr(tally, name) for name in ("count", "work", "spread")} | {
-            "curvature": c
-        }
-        sums = {name: np.full(shape[:-1], row, float).ravel() for name, row in rows.items()}
-        for name in ("pull", "position"):
-            sums[name] = getattr(tally, name).reshape(lanes, -1).T.copy()
+        c, (runs, *others, size) = self.curvature[account], tally.pull.shape
+        domain = self.domains[account] if c else self.comparators(account)
+        lanes = runs * math.prod(others)
+        order = (*range(1, len(others) + 1), 0)  # the runs come last, as they do in memory
+        sums = {"curvature": np.full(lanes, float(c))}
+        for name in ("count", "work", "spread"):
+            sums[name] = np.full((*others, runs), getattr(tally, name).transpose(order)).ravel()
+        for name in ("pull", "position") if c else ("pull",):
+            sums[name] = getattr(tally, name).transpose(-1, *order).copy().reshape(size, lanes)
+        sums.setdefault("position", sums["pull"])  # it is not read without a curvature
         form = ClosedForm(
-            lanes, comparators=domain.state(lanes), best=np.empty_like(sums["pull"]), **sums
+            lanes, comparators=domain.state(lanes), best=np.empty((size, lanes)), **sums
         )
         form.solve()
-        return form.regret.reshape(shape[:-1]), form.best.T.reshape(shape)
+        regret, best = form.regret.reshape(*others, runs), form.best.reshape(size, *others, runs)
+        return regret.transpose(-1, *range(len(others))), best.transpose(-1, *order)
 
 
 @functools.lru_cache(maxsize=4)
@@ -217,6 +217,8 @@ def dot(a: Array, b: Array) -> Array:
 
 def add_up(values: Array) -> Array:
     """Sums over the last axis. NumPy's own sum picks its order by layout and so by batch size."""
+    if min(len(values), values.shape[-1]) >= 8 and values.strides[0] == 8 < values.strides[-1]:
+        return np.add.reduce(values, -1, initial=-0.0)  # the runs are adjacent: it adds whole rows
     if values.size > 256 * values.shape[-1]:  # the same order, without the partial sums
         return functools.reduce(np.add, (values[..., i] for i in range(values.shape[-1])))
     return np.add.accumulate(values, axis=-1)[..., -1] if values.shape[-1] else values.sum(-1)

@@ -98,10 +98,10 @@ class Set(Settings):
             return _single(self, points, linear)
         if not points.size:
             return points.copy()
-        lanes = len(points)
-        stack = points.reshape(lanes, -1, self.size).transpose(1, 2, 0).copy()
-        self.state(lanes).apply(stack, linear)
-        return stack.transpose(2, 0, 1).reshape(points.shape)
+        lanes, axes = len(points), range(points.ndim - 1)
+        moved = points.transpose(*(axis + 1 for axis in axes), 0).copy()
+        self.state(lanes).apply(moved.reshape(-1, self.size, lanes), linear)
+        return moved.transpose(-1, *axes)
 
 
 _ready = threading.local()

@@ -32,7 +32,7 @@ def _copied(read: Callable[[Any], T]) -> "functools.cached_property[T]":
 
 def _copy(value: Any) -> Any:
     if isinstance(value, dict):
-        return type(value)({name: array.copy() for name, array in value.items()})
+        return type(value)({name: array.copy("K") for name, array in value.items()})
     return copy.copy(value)
 
 
