@@ -4,8 +4,13 @@ It is a proximal bundle method with a model for each term: the largest of its ta
 an absolute value is then modelled exactly after two of them, and Newton's term serves what is
 smooth. The search is heuristic, but the proof is not: any mix of each term's tangents lies below
 that term, so the least value of their sum on the set is a floor.
+
+A kink that all terms share, as an L1 norm's, needs many tangents of each. The terms are then added
+up in blocks, whose models are coarser but far fewer. If that fails, they are taken singly again.
 """
 
+import functools
+import math
 from typing import Any
 
 import numpy as np
@@ -14,11 +19,13 @@ from scipy import linalg
 from regretgym.core import checks
 from regretgym.core.problem import Array
 from regretgym.sets import Set
+from regretgym.solvers.blocks import block_edges, in_blocks
 from regretgym.solvers.cut_models import Model
 from regretgym.solvers.outlines import Outline
 from regretgym.solvers.tangents import MAX_COORDINATES, Tangents, Terms, UncertifiedError, hessian
 
 TOLERANCE = 1e-9
+_BLOCKS = 50  # about the fewest that terms are gathered into
 
 
 def minimize_prefixes(
@@ -40,12 +47,24 @@ def minimize_prefixes(
         "the number of coordinates of a certified minimum", domain.size, 1, MAX_COORDINATES
     )
     points, values = np.empty((len(counts), domain.size)), np.empty(len(counts))
+    begin = functools.partial(Search, domain=domain, tolerance=tolerance, origin=origin)
+    enough = max(_BLOCKS, 2 * domain.size)
     with np.errstate(all="ignore"):
-        search = Search(terms, domain, counts[-1], start, tolerance, origin)
+        search, edges = begin(terms, most=counts[-1], start=start), np.arange(counts[-1] + 1)
         for i, count in enumerate(counts):
-            search.extend(count)
-            search.run()
-            search.check_digits()
+            while True:
+                try:
+                    search.extend(int(np.searchsorted(edges, count)))
+                    if search.run(gives_up=len(search.values) > 2 * enough):
+                        search.check_digits()
+                        break
+                    edges = block_edges(counts[i:], math.ceil(count / enough))
+                except UncertifiedError:
+                    if search.terms is terms:
+                        raise
+                    edges, enough = np.arange(counts[-1] + 1), counts[-1]
+                blocks = terms if len(edges) > counts[-1] else in_blocks(terms, edges)
+                search = begin(blocks, most=len(edges) - 1, start=search.x)
             points[i], values[i] = search.x, search.values.sum()
     return points, values
 
@@ -110,8 +129,8 @@ class Search:
         x += (middle - x) * min(0.5, 1e-6 / np.abs((middle - x) / size).max())
         return hessian(self.terms, np.arange(first, last), x, 2e-8 * size, self.rng)
 
-    def run(self) -> None:
-        """Improve x until a floor proves it."""
+    def run(self, gives_up: bool) -> bool:
+        """Improve x until a floor proves it. Returns False if it `gives_up` at a shared kink."""
         count, size = self.slopes.shape
         earlier, moved, stalls = np.inf, True, 0
         for step in range(300 + 10 * size):
@@ -122,18 +141,20 @@ class Search:
             move, gain = model.solve(self.bend, self.damping, newton=moved)
             if gain <= 10 * slack:
                 if model.gap() <= slack:
-                    return
+                    return True
                 if self.go_outward(slack):
                     continue
                 self.damping = max(self.damping / 100, 1e-14)
                 if not 0 < gain < earlier / 30 and (gain < slack or step >= 20):
                     if self.surround(move, slack):
-                        return
+                        return True
                     if (stalls := stalls + 1) % (6 + size // 5) == 0:
                         self.restart()
                     if stalls % 2 == 0:
                         continue
                     move, gain = Model(self, slack).solve(self.bend, self.damping, newton=False)
+            if gives_up and np.count_nonzero(self.tangents.weight > 1e-4) > 2 * count:
+                return False
             before, earlier, shared = self.x, gain, self.tangents.weight.sum() > 0.2 * count
             changed = self.advance(move, gain, slack)
             moved = self.x is not before

@@ -7,6 +7,8 @@ from scipy import linalg
 from scipy.optimize import linprog
 
 from regretgym import sets
+from regretgym.solvers import sums
+from regretgym.solvers.blocks import in_blocks
 from regretgym.solvers.convex import minimize
 from regretgym.solvers.sums import minimize_prefixes
 from regretgym.solvers.tangents import UncertifiedError
@@ -127,6 +129,26 @@ def test_squares_with_an_l1_term_reach_the_soft_threshold():
     assert minimize_prefixes(terms, sets.Unconstrained(D), COUNTS)[1][-1] == pytest.approx(
         wanted, 2e-9
     )
+
+
+@pytest.mark.parametrize("blocks_fail", [False, True])
+def test_many_terms_with_a_shared_kink_are_added_up_in_blocks(blocks_fail, monkeypatch):
+    lengths, (slopes, offsets) = [], pieces("pinball")
+
+    def watched(terms, edges):
+        lengths.append(np.diff(edges).max())
+        blocks = in_blocks(terms, edges)
+        return (
+            (lambda *given: [np.nan * each for each in blocks(*given)]) if blocks_fail else blocks
+        )
+
+    monkeypatch.setattr(sums, "_BLOCKS", 1)
+    monkeypatch.setattr(sums, "in_blocks", watched)
+    counts = [23, 24, 41, N]
+    found = minimize_prefixes(terms_of(slopes, offsets, 0.05), sets.Unconstrained(D), counts)[1]
+    wanted = [by_program(slopes[:n], offsets[:n], 0.05, NONE, []) for n in counts]
+    np.testing.assert_allclose(found, wanted, rtol=2e-9)
+    assert max(lengths) > 2
 
 
 def test_exponentials_that_overflow_on_the_way_reach_poisson_regression():
