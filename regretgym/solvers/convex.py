@@ -7,6 +7,7 @@ import numpy as np
 
 from regretgym.core.problem import Array, dot
 from regretgym.sets import Ball, Box, Budget, Set, Simplex, Unconstrained
+from regretgym.solvers.gentle_slopes import follow_slopes
 from regretgym.solvers.tangents import MAX_COORDINATES, NOT_CONVEX, UncertifiedError
 
 # Takes the indices of some of the functions and a point for each; gives values and gradients.
@@ -76,13 +77,27 @@ class _Bracket:
         doubt = 1e-7 * np.minimum(*(np.abs(each - gradient) for each in ends))
         self.add_tangent(which, x, value, gradient - np.clip(gradient, -doubt, doubt))
 
+    def reopen_gentle(self, which: Any) -> None:
+        """Withdraw the proofs, from small balls in a wide set, that a gentle slope gets past."""
+        best = self.point[which]
+        lower: Any = _further_down(
+            lambda at, x: self.objectives(which[at], x), self.domain, best, self.first[which]
+        )
+        if (moved := (lower != best).any(axis=1)).any():
+            self.floor[which[moved]], self.proven[which[moved]] = -np.inf, False
+            self.probe(which[moved], lower[moved])
+
     def unsettled(self) -> Any:
         gain = np.where(np.isfinite(self.first), self.first - self.value, 0)
-        size = np.abs(self.value) + np.minimum(1e-6 * gain, 10)  # a loss may explode at the start
-        slack = 1e-10 * np.minimum(gain, size) + 1e-14 * self.rounding
+        slack = 1e-10 * np.minimum(gain, _loss_size(self.first, self.value)) + 1e-14 * self.rounding
         if (self.floor - self.value > 1e-7 * self.largest).any():
             raise ValueError(NOT_CONVEX)
         return np.flatnonzero(~(self.proven | (self.value - self.floor <= slack)))
+
+
+def _loss_size(first: Array, value: Array) -> Array:
+    """What tolerances are relative to. The gain counts little, as a loss may explode at first."""
+    return np.abs(value) + np.minimum(1e-6 * np.where(np.isfinite(first), first - value, 0), 10)
 
 
 def minimize(
@@ -109,6 +124,8 @@ def minimize(
             _spectral_gradient(bracket, min(60 * domain.size, 2000) if few else 20_000)
             if small and len(left := bracket.unsettled()):
                 _search_balls(bracket, left)
+                if domain.bounded:
+                    bracket.reopen_gentle(left)
         left = bracket.unsettled()
     for i in left:
         from regretgym.solvers.sums import minimize_prefixes  # which loads SciPy
@@ -122,18 +139,35 @@ def minimize(
 
 
 def _in_growing_balls(objectives: Objectives, domain: Set, start: Array) -> tuple[Array, Array]:
-    """By convexity, a point that is best in a ball around it is best everywhere."""
+    """By convexity, a point that is best in a ball around it is best everywhere.
+
+    But it is best only up to a tolerance, which may hide a gentle slope out of the ball.
+    """
     centre = domain.middle
+    with np.errstate(all="ignore"):
+        first = objectives(np.arange(len(start)), start)[0]
     radius = 100 * max(domain.reach(centre), np.linalg.norm(start - centre, axis=1).max())
     for _ in range(5):
         start, values = minimize(objectives, domain.within(radius, centre), start)
         if np.linalg.norm(start - centre, axis=1).max() < radius / 4:
-            return start, values
+            if (lower := _further_down(objectives, domain, start, first)) is None:
+                break
+            if (lower == start).all():
+                return start, values
+            start, radius = lower, max(radius, np.linalg.norm(lower - centre, axis=1).max())
         radius *= 100
     raise UncertifiedError(
         f"a loss falls without end on {domain}, so no reply is best: give a comparator_radius, "
         "or a bounded set"
     )
+
+
+def _further_down(objectives: Objectives, domain: Set, best: Array, first: Array) -> Array | None:
+    """`follow_slopes` from points that are the best in a ball. `first` are the starts' values."""
+    with np.errstate(all="ignore"):
+        value, gradient = objectives(np.arange(len(best)), best)
+        slack = 1e-9 * _loss_size(first, value) + 1e-14 * dot(np.abs(gradient), np.abs(best))
+        return follow_slopes(objectives, domain, best, slack, np.ones(domain.size))
 
 
 def _search_lines(bracket: _Bracket) -> None:

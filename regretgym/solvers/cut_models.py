@@ -82,10 +82,14 @@ class Model:
         return halfway & (rise * len(search.values) <= 50 * row_dot(away @ search.bend, away))
 
     def gap(self) -> float:
-        """How far the floor that the multipliers prove lies below the value at x."""
+        """How far the floor that the multipliers prove lies below the value at x.
+
+        `faded` then marks the coordinates whose slope it ignores, although no sum's rounding
+        explains it.
+        """
         search, rows, owner = self.search, self.rows[self.chosen], self.owner[self.chosen]
         errors, faces, domain = self.errors[self.chosen] * self.size, owner < 0, search.domain
-        steep = 1e-12 * np.abs(search.slopes).sum(axis=0) + 1e-13 * search.scale / search.unit
+        steep = 1e-13 * search.scale / search.unit
         steep += 1e-15 * np.abs(search.bend) @ np.abs(search.origin)  # where that is the answer
         to_move, weights, least = search.unit[:, None] * search.axes, self.weights, np.inf
         for _ in range(3):
@@ -94,9 +98,11 @@ class Model:
             slope = self.pull + weights[~faces] @ rows[~faces]
             left = (slope + weights[faces] @ rows[faces]) @ to_move
             unbalanced = search.axes @ left / search.unit
-            noise = steep + 1e-12 * weights @ np.abs(rows)
+            rounding = 1e-12 * (np.abs(search.slopes).sum(axis=0) + weights @ np.abs(rows))
+            noise = steep + rounding
             # A slope that is ignored must not matter as far again: that of -log x always does.
             ignored = np.clip(unbalanced, -noise, noise)
+            self.faded = np.abs(ignored) > rounding
             onward = max(ignored @ (search.origin - search.x), 0)
             if (ignored == unbalanced).all():
                 least = min(least, float(weights @ errors + onward))

@@ -21,6 +21,7 @@ from regretgym.core.problem import Array
 from regretgym.sets import Set
 from regretgym.solvers.blocks import block_edges, in_blocks
 from regretgym.solvers.cut_models import Model
+from regretgym.solvers.gentle_slopes import follow_slopes
 from regretgym.solvers.outlines import Outline
 from regretgym.solvers.tangents import MAX_COORDINATES, Tangents, Terms, UncertifiedError, hessian
 
@@ -41,7 +42,8 @@ def minimize_prefixes(
     Nothing is lower by more than `tolerance` of the terms' sizes there, plus a thousandth of that
     of their sizes at the point nearest 0, the middle or `origin`, plus rounding. In the proof, a
     slope counts as 0 once it is below 1e-12 of the gradients that it is the sum of, unless
-    it would matter at twice the answer's distance from that point.
+    it would matter at twice the answer's distance from that point. So does one that has faded
+    to 1e-13 of the gradients at that point, if following it leads no lower.
     """
     checks.integer(
         "the number of coordinates of a certified minimum", domain.size, 1, MAX_COORDINATES
@@ -141,7 +143,9 @@ class Search:
             move, gain = model.solve(self.bend, self.damping, newton=moved)
             if gain <= 10 * slack:
                 if model.gap() <= slack:
-                    return True
+                    if self.settled(model, slack):
+                        return True
+                    continue
                 if self.go_outward(slack):
                     continue
                 self.damping = max(self.damping / 100, 1e-14)
@@ -173,6 +177,28 @@ class Search:
             f"the least sum of {count} loss(es) could not be certified. Standardise the features, "
             "bound the set or give a comparator_radius, or declare convex=False"
         )
+
+    def settled(self, model: Model, slack: float) -> bool:
+        """Whether the slopes that its proof ignored as faded lead no lower. Else go there."""
+        if not model.faded.any():
+            return True
+        count = len(self.values)
+
+        def total(_: Any, points: Array) -> tuple[Array, Array]:
+            values, slopes = self.evaluate(points[0], 0, count)
+            return values.sum(keepdims=True), slopes.sum(axis=0, keepdims=True)
+
+        value, slope = total(0, self.domain.project([self.x + 100 * (self.x - self.origin)]))
+        if not slope.any() and value[0] > self.values.sum() - slack:  # as on separable data
+            return True
+        unit = self.unit * model.faded
+        if (found := follow_slopes(total, self.domain, self.x[None], np.r_[slack], unit)) is None:
+            raise self.endless()
+        if (found[0] == self.x).all():
+            return True
+        self.x, (self.values, self.slopes) = found[0], self.evaluate(found[0], 0, count)
+        self.bend = self.measure(0, count)
+        return False
 
     def go_outward(self, slack: float) -> bool:
         """Far out, damped steps are too short: double the distance for as long as that gains."""
@@ -207,7 +233,7 @@ class Search:
         model = Model(self, slack)
         move, gain = model.solve(0 * self.bend, 1e-9, newton=False)
         if model.gap() <= slack:
-            return True
+            return self.settled(model, slack)
         self.advance(move, gain, slack)
         return False
 

@@ -118,36 +118,23 @@ def test_squares_on_repeated_features_reach_least_squares():
     np.testing.assert_allclose(found, wanted, rtol=2e-9, atol=1e-10)
 
 
-def test_squares_with_an_l1_term_reach_the_soft_threshold():
-    y = RNG.normal(size=(N, D)) + np.array([0, 0.1, 1, -2])
+@pytest.mark.parametrize("blocks_fail", [False, True])
+def test_squares_with_an_l1_term_reach_the_soft_threshold_in_blocks(blocks_fail, monkeypatch):
+    y, lengths = np.random.default_rng(0).normal(size=(240, 8)) + np.arange(8) / 8, []
 
     def terms(which, x):
         return ((x - y[which]) ** 2 / 2 + 0.5 * abs(x)).sum(axis=1), x - y[which] + 0.5 * np.sign(x)
 
-    best = np.sign(y.mean(axis=0)) * np.maximum(abs(y.mean(axis=0)) - 0.5, 0)
-    wanted = terms(np.arange(N), np.tile(best, (N, 1)))[0].sum()
-    assert minimize_prefixes(terms, sets.Unconstrained(D), COUNTS)[1][-1] == pytest.approx(
-        wanted, 2e-9
-    )
-
-
-@pytest.mark.parametrize("blocks_fail", [False, True])
-def test_many_terms_with_a_shared_kink_are_added_up_in_blocks(blocks_fail, monkeypatch):
-    lengths, (slopes, offsets) = [], pieces("pinball")
-
     def watched(terms, edges):
         lengths.append(np.diff(edges).max())
-        blocks = in_blocks(terms, edges)
-        return (
-            (lambda *given: [np.nan * each for each in blocks(*given)]) if blocks_fail else blocks
-        )
+        return in_blocks((lambda _, x: (np.nan, np.nan)) if blocks_fail else terms, edges)
 
-    monkeypatch.setattr(sums, "_BLOCKS", 1)
     monkeypatch.setattr(sums, "in_blocks", watched)
-    counts = [23, 24, 41, N]
-    found = minimize_prefixes(terms_of(slopes, offsets, 0.05), sets.Unconstrained(D), counts)[1]
-    wanted = [by_program(slopes[:n], offsets[:n], 0.05, NONE, []) for n in counts]
-    np.testing.assert_allclose(found, wanted, rtol=2e-9)
+    counts = [157, 158, 240]
+    found = minimize_prefixes(terms, sets.Unconstrained(8), counts)[1]
+    for n, value in zip(counts, found, strict=True):
+        best = np.sign(mean := y[:n].mean(axis=0)) * np.maximum(abs(mean) - 0.5, 0)
+        assert value == pytest.approx(terms(np.arange(n), np.tile(best, (n, 1)))[0].sum(), 2e-9)
     assert max(lengths) > 2
 
 
@@ -189,6 +176,34 @@ def logarithms(which, x):
 def test_a_sum_with_no_least_value_has_no_figure(terms, start):
     with pytest.raises(UncertifiedError, match="falls without end"):
         minimize_prefixes(terms, sets.Box(0, np.inf), [2], np.array([start]))
+
+
+def fading(slope, beside):
+    """exp(u) + slope·u, and a loss of v whose least value is 0."""
+
+    def terms(which, x):
+        u, v = x[:, 0], x[:, 1] - 1 / 3
+        value, gradient = (v**2, 2 * v) if beside == "square" else (abs(v), np.sign(v))
+        return np.exp(u) + slope * u + value, np.column_stack([np.exp(u) + slope, gradient])
+
+    return terms
+
+
+@pytest.mark.parametrize("beside", ["square", "kink"])
+@pytest.mark.parametrize(
+    "least",
+    [
+        lambda terms, domain: minimize_prefixes(terms, domain, [1])[1],
+        lambda terms, domain: minimize(terms, domain, np.zeros((1, 2)))[1],
+    ],
+    ids=["task", "game"],
+)
+def test_a_slope_that_is_left_when_the_rest_has_faded(least, beside):
+    assert least(fading(0, beside), sets.Unconstrained(2)) == pytest.approx(0, abs=1e-10)
+    assert least(fading(1e-20, beside), sets.Box(-1e20, 1, 2)) == pytest.approx(-1, 1e-8)
+    for slope in (1e-14, 1e-40):
+        with pytest.raises(UncertifiedError, match="comparator_radius"):
+            least(fading(slope, beside), sets.Unconstrained(2))
 
 
 def test_a_fading_slope_is_followed_across_a_wide_box():
