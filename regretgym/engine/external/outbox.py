@@ -62,7 +62,7 @@ def as_dicts(heads: Any, bodies: Any, parts: Sequence[Any], points: int, seats: 
     """Rows of the outbox as users' messages. `parts` and `seats` are the seats' `body_parts`
     and names.
     """
-    found = []
+    found, losses = [], bodies[:, 0].tolist()
     for i, (listener, run, receiver, sent, sender) in enumerate(heads.tolist()):
         signal, action = parts[receiver]
         if points:
@@ -76,7 +76,7 @@ def as_dicts(heads: Any, bodies: Any, parts: Sequence[Any], points: int, seats: 
             message = {
                 "round": sent,
                 "sender": seats[sender],
-                "loss": bodies.item(i, 0),
+                "loss": losses[i],
                 "gradient": bodies[i, signal],
                 "action": bodies[i, action],
             }
