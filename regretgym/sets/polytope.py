@@ -15,6 +15,7 @@ from regretgym.sets.within import Within, check_scale
 
 MAX_COORDINATES = 500
 MAX_ENTRIES = 1_000_000  # of A
+MAX_WORK = 2 * 10**10  # rows times coordinates cubed: about half a minute to make it
 
 
 class Polytope(Set):
@@ -42,6 +43,7 @@ class Polytope(Set):
             "a polytope's number of coordinates", rows.shape[1], 1, MAX_COORDINATES
         )
         checks.integer("the number of entries of A", rows.size, 1, MAX_ENTRIES)
+        _check_work(rows)
         lengths = np.hypot.reduce(np.abs(rows), axis=1)
         if (levels[lengths == 0] < 0).any():
             raise ValueError("a row of zeros has a negative bound: the polytope is empty")
@@ -106,6 +108,18 @@ class Polytope(Set):
         if self.bounded:
             return super().off_centre(seat)
         return self.within(self.scale, self.middle).best_linear(-np.sqrt(np.arange(self.size) + 1))
+
+
+def _check_work(rows: Array) -> None:
+    """Its extent takes two linear programs per coordinate. Bounds on single ones make them easy."""
+    count, dim = rows.shape
+    bounds = np.count_nonzero(np.count_nonzero(rows, axis=1) <= 1)
+    if count - 0.75 * bounds > (most := MAX_WORK // dim**3):
+        raise ValueError(
+            f"a polytope in {dim} coordinates takes too long to make with over {most:,} rows, and "
+            f"this has {count:,}. An equality counts twice, and a bound on one coordinate as a "
+            "quarter. Use a Product of smaller sets, or sets.Custom with your own projection"
+        )
 
 
 def _extremes(domain: Set) -> tuple[Array, Array, list[Array]]:

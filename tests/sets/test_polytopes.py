@@ -155,6 +155,7 @@ def test_the_part_within_a_ball_against_slsqp(domain, A, b):
         (lambda: Polytope([[1, np.nan]], 1), "finite"),
         (lambda: Polytope(np.ones((1, 501)), 1), "at most 500"),
         (lambda: Polytope(sparse.eye(10**6), 1), "entries of A"),
+        (lambda: Polytope(np.ones((2000, 500)), 1), "over 160 rows"),
         (lambda: Box(0, None), "np.inf"),
         (lambda: Box(np.inf, np.inf), "low < high"),
         (lambda: Box([0, np.nan], np.inf), "nan"),
