@@ -39,15 +39,25 @@ def rows_of(module, texts):
 def print_table(race, texts):
     module, ratios = importlib.import_module(RACES[race]), []
     print(f"\n### {module.__doc__.splitlines()[0]}\n\n`python -m benchmarks {race}`\n")
-    print("| Workload | Against | Ours | Theirs | Speed-up |\n|---|---|--:|--:|--:|")
     for row in rows_of(module, texts):
-        ratios.append(ratio := row["theirs"] / row["ours"])
-        missed = f" (target {row['target']}x)" if ratio < (row["target"] or 0) else ""
-        cells = row["workload"], row["against"], spell(row["ours"]), spell(row["theirs"])
-        print(f"| {' | '.join(cells)} | {rounded(ratio)}x{missed} |", flush=True)
+        ours = [row[key] for key in ("ours", "general") if key in row]
+        if not ratios:
+            print_row(
+                "Workload", "Against", "Ours", "Theirs", *("Speed-up", "At first")[: len(ours)]
+            )
+            print("|---|---|--:|--:|" + "--:|" * len(ours))
+        ratios.append([row["theirs"] / each for each in ours])
+        cells = [f"{rounded(ratio)}x" for ratio in ratios[-1]]
+        cells[0] += f" (target {row['target']}x)" if ratios[-1][0] < (row["target"] or 0) else ""
+        print_row(row["workload"], row["against"], spell(row["ours"]), spell(row["theirs"]), *cells)
     if ratios:
-        print(f"| **Geometric mean** | | | | **{rounded(statistics.geometric_mean(ratios))}x** |")
+        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        print_row("**Geometric mean**", "", "", "", *(f"**{rounded(each)}x**" for each in means))
     return len(ratios)
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main(arguments=None):

@@ -1,11 +1,15 @@
 """Racing `play` against the fastest form of a hand-written loop."""
 
 import functools
+import math
+import time
+from unittest import mock
 
 import regretgym as rg
 from benchmarks.baselines.loops import forms
 from benchmarks.timing import race, row
 from benchmarks.workloads import WORKLOADS
+from regretgym.compiled import tiers
 
 NOISE = 0.1
 HEAT = 10  # a heat has this many times fewer rounds than the final
@@ -17,9 +21,20 @@ def against_fastest(workload, ours, baseline, seeds, rounds, per, target):
     rivals = forms(baseline, seeds)
     heats = race({name: functools.partial(rivals[name], rounds // HEAT) for name in rivals}, 2)
     best = sorted(heats, key=heats.get)[:FINALISTS]
-    times = race({"ours": ours} | {name: functools.partial(rivals[name], rounds) for name in best})
+    finalists = {name: functools.partial(rivals[name], rounds) for name in best}
+    began = time.perf_counter()
+    while time.perf_counter() - began < 2 * tiers.WORTH_COMPILING:
+        ours()
+    times = race({"ours": ours, "general": functools.partial(unspecialised, ours)} | finalists)
     winner = min(best, key=times.get)
-    return row(workload, winner, times["ours"] / per, times[winner] / per, target)
+    found = row(workload, winner, times["ours"] / per, times[winner] / per, target)
+    return found | {"general": times["general"] / per}
+
+
+def unspecialised(ours):
+    """As in a process that has yet to play such a round for long."""
+    with mock.patch.object(tiers, "WORTH_LINKING", math.inf):
+        ours()
 
 
 def race_play(name, seeds, scale, target):

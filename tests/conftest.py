@@ -13,6 +13,17 @@ settings.register_profile("quick", deadline=None, derandomize=True, database=Non
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--specialised", action="store_true", help="specialise even short runs")
+
+
+def pytest_configure(config):
+    if config.getoption("--specialised"):
+        from regretgym.compiled import tiers
+
+        tiers.WORTH_COMPILING = tiers.WORTH_LINKING = 0
+
+
 def pytest_collection_finish():
     """Torch, JAX and Numba hold millions of objects, which each collection would visit."""
     gc.freeze()

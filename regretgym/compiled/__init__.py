@@ -43,8 +43,9 @@ from regretgym.compiled.generator import (
     random_standard_t,
 )
 from regretgym.compiled.jit import inline
+from regretgym.compiled.layout import Fixed, Flag
 from regretgym.compiled.matrices import LinearMap, linear_map
-from regretgym.compiled.methods import kernel, virtual
+from regretgym.compiled.methods import kernel, seldom, virtual
 from regretgym.compiled.records import Record
 from regretgym.compiled.supports import mixing_map
 from regretgym.compiled.windows import lane, window
@@ -52,6 +53,8 @@ from regretgym.compiled.windows import lane, window
 __all__ = [
     "DEBUG",
     "Col",
+    "Fixed",
+    "Flag",
     "Floats",
     "Floats2",
     "Floats3",
@@ -83,6 +86,7 @@ __all__ = [
     "random_standard_exponential",
     "random_standard_normal",
     "random_standard_t",
+    "seldom",
     "shared",
     "smallest",
     "sqrt",

@@ -72,7 +72,7 @@ def _member_type(record: RecordType, name: str) -> Any:
         return BoundMethod(layout.methods[name][1])
     if name in layout.fields:
         return layout.fields[name][1]
-    return types.int64 if name in ("lanes", "first_lane") else None
+    return {"lanes": types.int64, "first_lane": types.int64, "specialised": types.boolean}.get(name)
 
 
 @infer_getattr
@@ -87,11 +87,23 @@ def _slot(builder: Any, table: Any, offset: int, kind: Any = WORD) -> Any:
     return builder.bitcast(builder.gep(table, [WORD(offset)]), kind.as_pointer())
 
 
+def _number(builder: Any, record: RecordType, table: Any, name: str, kind: Any) -> Any:
+    """Where a number field lies."""
+    layout = layout_of(record.cls)
+    if name not in layout.fixed:
+        table = builder.load(_slot(builder, table, 1, table.type))
+    return _slot(builder, table, layout.fields[name][0], kind)
+
+
 @lower_getattr_generic(RecordType)
 def _getattr(context: Any, builder: Any, record: RecordType, value: Any, name: str) -> Any:
     table, first, lanes = cgutils.unpack_tuple(builder, value, 3)
     if name in ("lanes", "first_lane"):
         return lanes if name == "lanes" else first
+    if name == "specialised":  # whether this table is a copy
+        return builder.icmp_unsigned(
+            "!=", table, builder.load(_slot(builder, table, 1, table.type))
+        )
     layout, kind = layout_of(record.cls), _member_type(record, name)
     offset = (layout.fields | layout.methods)[name][0]
 
@@ -123,13 +135,16 @@ def _getattr(context: Any, builder: Any, record: RecordType, value: Any, name: s
         )
         return array._getvalue()
     if kind == types.boolean:
-        return cgutils.is_not_null(builder, word(0))
-    return word(0, context.get_value_type(kind))
+        return cgutils.is_not_null(
+            builder, builder.load(_number(builder, record, table, name, WORD))
+        )
+    return builder.load(_number(builder, record, table, name, context.get_value_type(kind)))
 
 
 @lower_setattr_generic(RecordType)
 def _setattr(context: Any, builder: Any, sig: Any, args: Any, name: str) -> None:
-    offset, kind = layout_of(sig.args[0].cls).fields[name]
+    layout = layout_of(sig.args[0].cls)
+    kind = layout.fields[name][1]
     value = context.cast(builder, args[1], sig.args[1], kind)
     if isinstance(kind, LaneArray):  # `self.x += y` ends by assigning x to itself
         own = _getattr(context, builder, sig.args[0], args[0], name)
@@ -138,11 +153,12 @@ def _setattr(context: Any, builder: Any, sig: Any, args: Any, name: str) -> None
             message = f"write `self.{name}[:] = ...` to fill an array"
             context.call_conv.return_user_exc(builder, TypeError, (message,))
         return
-    if not isinstance(kind, types.Number | types.Boolean):
+    if not isinstance(kind, types.Number | types.Boolean) or name in layout.fixed:
         raise TypeError(f"a kernel cannot replace the field {name!r}")
     if kind == types.boolean:
         value = builder.zext(value, WORD)
-    builder.store(value, _slot(builder, builder.extract_value(args[0], 0), offset, value.type))
+    table = builder.extract_value(args[0], 0)
+    builder.store(value, _number(builder, sig.args[0], table, name, value.type))
 
 
 def call_method(context: Any, builder: Any, declared: Any, method: Any, args: Any) -> Any:

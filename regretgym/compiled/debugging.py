@@ -30,6 +30,7 @@ class Window:
     """Some lanes of a record: what a kernel has as `self`."""
 
     __slots__ = ("_record", "first_lane", "lanes")
+    specialised = False
 
     def __init__(self, record: Any, first: int, count: int) -> None:
         for name, value in zip(self.__slots__, (record, first, count), strict=True):

@@ -5,7 +5,7 @@ import inspect
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 from numba.core import types
 from numba.core.typeconv import Conversion
@@ -14,6 +14,11 @@ from numba.core.typing.templates import signature
 from regretgym.compiled.arrays import LaneArray
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean, type(None): types.none}
+
+
+# Fields that no kernel assigns. A specialised kernel has their values built in.
+Fixed = Annotated[int, types.int64, "fixed"]
+Flag = Annotated[bool, types.boolean, "fixed"]
 
 
 class RecordType(types.Type):
@@ -47,10 +52,13 @@ class RecordList(types.Type):
 
 @dataclass(frozen=True)
 class Layout:
-    """Word 0 holds the lane count. A subclass's members follow those of its base."""
+    """Word 0 holds the lane count, and word 1 the table's own address, through which a copy of
+    the table reaches the numbers that may change. A subclass's members follow those of its base.
+    """
 
     fields: dict[str, tuple[int, Any]]  # offset and Numba type
     methods: dict[str, tuple[int, Any]]  # offset and signature, without `self`
+    fixed: frozenset[str]
     size: int
 
 
@@ -76,11 +84,13 @@ def _words(kind: Any) -> int:
 
 def _layout(cls: type) -> Layout:
     if "compiled_record" in vars(cls):
-        return Layout({}, {}, 1)
+        return Layout({}, {}, frozenset(), 2)
     (parent,) = cls.__bases__
     base = layout_of(parent)
     fields, methods, size = dict(base.fields), dict(base.methods), base.size
-    for name, hint in inspect.get_annotations(cls, eval_str=True).items():
+    own = inspect.get_annotations(cls, eval_str=True)
+    fixed = base.fixed | {name for name, hint in own.items() if hint in (Fixed, Flag)}
+    for name, hint in own.items():
         fields[name] = size, numba_type(hint)
         size += _words(fields[name][1])
     for name, member in vars(cls).items():
@@ -89,7 +99,7 @@ def _layout(cls: type) -> Layout:
             result = numba_type(hints.pop("return"))
             methods[name] = size, signature(result, *map(numba_type, hints.values()))
             size += 1
-    return Layout(fields, methods, size)
+    return Layout(fields, methods, fixed, size)
 
 
 layout_of: Callable[[type], Layout] = functools.cache(_layout)

@@ -14,6 +14,7 @@ from regretgym.compiled.simd import WIDTH, Simd
 
 Emit = Callable[..., Any]  # (simd, *operands) -> value
 _LONG = 3 * WIDTH  # rows from which a reduction is worth splitting
+AS_WRITTEN = "llvm.loop.disable_nonforced"
 ELEMENTWISE: dict[str, Emit] = {}
 REDUCTIONS: dict[str, tuple[Emit, float]] = {}  # how to combine, and the starting value
 
@@ -34,7 +35,7 @@ def loop(builder: Any, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
     with cgutils.for_range_slice(builder, start, stop, start.type(step)) as (index, _):
         yield index
         latch, module = builder.block, builder.module
-    hint = module.add_metadata([ir.MetaDataString(module, "llvm.loop.disable_nonforced")])
+    hint = module.add_metadata([ir.MetaDataString(module, AS_WRITTEN)])
     identity = ir.values.MDValue(module, [], name=str(len(module.metadata)))
     identity.operands = (identity, hint)
     latch.terminator.set_metadata("llvm.loop", identity)

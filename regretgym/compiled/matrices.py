@@ -35,7 +35,7 @@ def linear_map(matrices: Sequence[NDArray[np.float64]], lanes: int) -> LinearMap
     """One matrix for all lanes, or one for each."""
     if len(matrices) > 1:
         columns = zeros(*matrices[0].T.shape, lanes)
-        np.stack([matrix.T for matrix in matrices], axis=-1, out=columns).flags.writeable = False
+        columns[...], columns.flags.writeable = np.transpose(matrices), False
         return _PerLane(lanes, columns=columns)
     (matrix,) = matrices
     return _Shared(lanes, matrix=shared(matrix), transposed=shared(matrix.T))

@@ -15,6 +15,7 @@ class Method:
     """A method that kernels call through the record's table, so subclasses can override it."""
 
     compiled_method = True
+    is_seldom = False
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function, self.__doc__ = function, function.__doc__
@@ -35,12 +36,21 @@ class Kernel(Method):
     def __get__(self, record: Any, cls: type) -> Any:
         return self if record is None else lambda *args: record.bind(self.name, *args)()
 
-    def address(self) -> int:
+    @property
+    def compiled(self) -> Any:
+        """Numba's compile result."""
         if self._compiled is None:
             declared = layout_of(self.owner).methods[self.name][1]
             full = signature(declared.return_type, RecordType(self.owner), *declared.args)
             self._compiled = compile_function(self.function, full, no_cpython_wrapper=True)
-        return self._compiled.library.get_pointer_to_function(self._compiled.fndesc.llvm_func_name)
+        return self._compiled
+
+    @property
+    def symbol(self) -> str:
+        return self.compiled.fndesc.llvm_func_name
+
+    def address(self) -> int:
+        return self.compiled.library.get_pointer_to_function(self.symbol)
 
 
 def kernel(function: F) -> F:
@@ -54,3 +64,9 @@ def virtual(function: F) -> F:
     A subclass overrides it with a `kernel`, or in plain Python, which is called back.
     """
     return cast(F, Method(function))
+
+
+def seldom(method: F) -> F:
+    """Mark a kernel or a virtual method that few rounds call. Specialised code leaves it alone."""
+    cast(Method, method).is_seldom = True
+    return method

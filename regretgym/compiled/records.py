@@ -9,7 +9,7 @@ import ctypes
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numba.core import types
@@ -49,11 +49,22 @@ class Record:
             own = _words(self, name, kind, value)
             words[offset : offset + len(own)] = own
         state["_table"] = table = np.array(words, np.int64)
-        state["address"] = address_of(table)
+        state["address"] = table[1] = address_of(table)
         for name, offset in floats:
             table.view(np.float64)[offset] = fields.pop(name, 0.0)
         if fields:
             raise TypeError(f"{cls.__qualname__} has no field {next(iter(fields))!r}")
+
+    @property
+    def opaque(self) -> bool:
+        """Whether specialised kernels must not rely on its fields, which Python could replace."""
+        return bool(_template(cast(Any, type(self)))[1])
+
+    @property
+    def calls_python(self) -> bool:
+        """Whether a method of its own that is not `seldom` stays in Python."""
+        methods = (getattr(type(self), name) for name in _template(cast(Any, type(self)))[1])
+        return not all(getattr(method, "is_seldom", False) for method in methods)
 
     def bind(self, method: str, *args: Any) -> Callable[[], Any]:
         """A method with its arguments fixed: the cheap way to call it many times."""
@@ -78,6 +89,8 @@ class Record:
             self._table.view(np.float64)[offset] = value
         elif kind is types.int64 or kind is types.boolean:
             self._table[offset] = value
+            if name in layout_of(type(self)).fixed:
+                self.__dict__["replaced"] = self.replaced + 1
         else:
             if kind is not None:
                 if name in self.__dict__:

@@ -7,6 +7,8 @@ Either way a rate that divides by it would stop the learner, and the run would l
 from typing import Any
 
 from regretgym.compiled import (
+    Fixed,
+    Flag,
     Record,
     Row,
     Vec,
@@ -15,6 +17,7 @@ from regretgym.compiled import (
     kernel,
     largest,
     maximum,
+    seldom,
     smallest,
     sqrt,
     total,
@@ -50,9 +53,9 @@ def hypot(a: Any, b: Any) -> Any:
 class Norm(Record):
     """How a learner measures gradients."""
 
-    euclidean: bool  # ℓ2, or else ℓ∞
-    centred: bool  # whether it leaves out what all coordinates share, which a simplex cannot feel
-    size: int  # of a gradient
+    euclidean: Flag  # ℓ2, or else ℓ∞
+    centred: Flag  # whether it leaves out what all coordinates share, which a simplex cannot feel
+    size: Fixed  # of a gradient
     floor: float  # a centred norm up to this is the rounding error of a zero
     value: Row
     common: Row  # what the coordinates share
@@ -94,6 +97,7 @@ class Squares(Record):
     term: Row
     factor: Row
 
+    @seldom
     @kernel
     def start(self, g: Vec) -> None:
         """Where the sum is still 0, make it ‖g‖²."""
@@ -101,6 +105,7 @@ class Squares(Record):
         self.shrink[:] = where(self.sum == 0, self.factor, self.shrink)
         self.sum[:] = where(self.sum == 0, (measure(self.norm, g) * self.factor) ** 2, self.sum)
 
+    @seldom
     @kernel
     def rescale(self) -> None:
         """Where the new term is too large, take `factor` as the unit."""

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from regretgym.compiled import Record, Vec, kernel, virtual
+from regretgym.compiled import Record, Vec, inline, kernel, virtual, window
 from regretgym.core.message import Message
 from regretgym.core.problem import Array
 from regretgym.core.random import Batch
 from regretgym.core.set import Set
 from regretgym.core.settings import Settings
 from regretgym.core.stage import Oracle
+
+_STRIP = 32  # lanes
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +69,34 @@ class Player(Record):
         """After each round, for agents that declare `watches`: look at the stage."""
 
 
+@inline
+def _in_strips(player: Player, x: Vec) -> int:
+    """The lanes to serve a strip at a time. In specialised code, that makes one pass of many."""
+    return player.lanes - player.lanes % _STRIP if player.specialised and len(x) == 1 else 0
+
+
+@inline
+def ask(player: Player, x: Vec) -> None:
+    """`player.act(x)`."""
+    whole = _in_strips(player, x)
+    for k in range(0, whole, _STRIP):
+        window(player, k, _STRIP).act(window(x, k, _STRIP))
+    rest = player.lanes - whole
+    if rest:
+        window(player, whole, rest).act(window(x, whole, rest))
+
+
+@inline
+def tell(player: Player, message: Message) -> None:
+    """`player.receive(message)`."""
+    whole = _in_strips(player, message.action)
+    for k in range(0, whole, _STRIP):
+        window(player, k, _STRIP).receive(window(message, k, _STRIP))
+    rest = player.lanes - whole
+    if rest:
+        window(player, whole, rest).receive(window(message, whole, rest))
+
+
 @dataclass(frozen=True, eq=False)
 class Truth:
     """The rules and the stage. Only adversaries that declare `watches` are given them."""
@@ -89,6 +119,8 @@ class Agent(Settings):
     together: ClassVar[bool] = False
     """Whether one player can serve like seats of a game, side by side along its lanes. It is
     built for the first of them, and may tell seats apart only by `batch.random(seat.name)`."""
+    together_in_tasks: ClassVar[bool] = False
+    """Whether it can also serve all the agents of a task so. It then cannot tell who is who."""
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         """The compiled form. Raises `IncompatibleError` if it cannot play in this seat."""

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.compiled import (
+    Flag,
     Ints,
     IntVec,
     Record,
@@ -13,6 +14,7 @@ from regretgym.compiled import (
     Vec,
     inline,
     kernel,
+    seldom,
     virtual,
 )
 from regretgym.core.turns import Turns
@@ -25,7 +27,7 @@ class Stage(Record):
 
     round: int  # the one being played or about to be, from 1
     evaluations: int  # how many joint actions have been scored: rounds times query points
-    lockstep: bool  # whether `who` is the same in all lanes
+    lockstep: Flag  # whether `who` is the same in all lanes
     offsets: Ints  # slot s has the rows offsets[s]:offsets[s + 1]
     who: IntVec  # the seat in each slot, or -1
     turns: Turns  # the same, as a list
@@ -50,6 +52,7 @@ class Stage(Record):
     settled_position: Vec
     history: Stack  # [evaluation, row, lane], for problems with no sufficient statistics
 
+    @seldom
     @kernel
     def settle(self) -> None:
         """Move the recent sums over and keep what rounding drops, so error does not build up."""

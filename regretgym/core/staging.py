@@ -24,8 +24,10 @@ def sum_rows(problem: Problem) -> dict[str, slice]:
     return {name: slice(end - sizes[name], end) for name, end in zip(sizes, ends, strict=True)}
 
 
-def make_stage(problem: Problem, batch: Batch, history: Any = None, lockstep: bool = True) -> Stage:
-    """A stage before round 1."""
+def make_stage(
+    problem: Problem, batch: Batch, history: Any = None, lockstep: bool = True, moving: bool = True
+) -> Stage:
+    """A stage before round 1. Unless seats are `moving`, seat i always has slot i."""
     size, parts = problem.offsets[-1], sum_rows(problem)
     rows = parts["statistics"].stop
     checks.fits_in_memory("the runs' state", rows + size, batch.lanes, remedy="Use fewer seeds.")
@@ -33,13 +35,14 @@ def make_stage(problem: Problem, batch: Batch, history: Any = None, lockstep: bo
     sums = {name: recent[part] for name, part in parts.items()}
     who = batch.zeros(problem.slots, dtype=np.int64)
     who[:] = np.arange(problem.slots)[:, None]
+    room = len(who) if lockstep else who.size
     return Stage(
         batch.lanes,
         round=1,
         lockstep=lockstep,
         offsets=shared(problem.offsets, np.int64),
         who=who,
-        turns=fixed_turns(batch.lanes, np.full(len(who), batch.lanes), 0 if lockstep else who.size),
+        turns=fixed_turns(batch.lanes, np.full(len(who), batch.lanes), moving * room, lockstep),
         played=batch.zeros(problem.slots, dtype=np.int64),
         action=batch.zeros(size),
         gradient=batch.zeros(size),

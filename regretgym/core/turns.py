@@ -4,21 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.compiled import IntRow, Ints2, IntVec, Record, inline
+from regretgym.compiled import Flag, IntRow, Ints2, IntVec, Record, inline
 
 
 class Turns(Record):
     """A turn is a slot, its seat, and the first lane and number of lanes in which it plays."""
 
     table: Ints2
+    changing: Flag  # or else the whole table holds in every round
+    whole: Flag  # whether each turn has all the lanes
     count: int
+
+
+@inline
+def count_turns(turns: Turns) -> int:
+    return turns.count if turns.changing and len(turns.table) > 1 else len(turns.table)
 
 
 @inline
 def list_turns(turns: Turns, who: IntVec, lockstep: bool) -> None:
     """`lockstep` promises that `who` is the same in all lanes."""
     table, i = turns.table, 0
-    for slot in range(len(who)):
+    for slot in range(len(who) if turns.changing else 0):
         for k in range(1 if lockstep else turns.lanes):
             lanes = turns.lanes if lockstep else run_at(who[slot], k)
             if lanes and who[slot, k] >= 0:
@@ -30,7 +37,10 @@ def list_turns(turns: Turns, who: IntVec, lockstep: bool) -> None:
 @inline
 def turn(turns: Turns, index: int) -> tuple[int, int, int, int]:
     table = turns.table
-    return table[index, 0], table[index, 1], table[index, 2], table[index, 3]
+    slot = table[index, 0] if len(table) > 1 else 0  # what specialised code can foresee
+    if turns.whole:
+        return slot, table[index, 1], 0, turns.lanes
+    return slot, table[index, 1], table[index, 2], table[index, 3]
 
 
 @inline
@@ -44,9 +54,10 @@ def run_at(values: IntRow, first: int) -> int:
     return last - first
 
 
-def fixed_turns(lanes: int, widths: Any, room: int = 0) -> Turns:
-    """Seat i in slot i, on `widths[i]` lanes. The table has room for so many turns."""
+def fixed_turns(lanes: int, widths: Any, room: int = 0, whole: bool = False) -> Turns:
+    """Seat i in slot i, on `widths[i]` lanes. With `room` for so many, they can change."""
     table = np.zeros((max(count := len(widths), room), 4), np.int64)
     table[:count, 0] = table[:count, 1] = np.arange(count)
     table[:count, 3] = widths
-    return Turns(lanes, table=table, count=count)
+    table.flags.writeable = room > 0
+    return Turns(lanes, table=table, changing=room > 0, whole=whole, count=count)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.compiled import Floats, Floats2, Ints, Record, Vec, kernel, virtual
+from regretgym.compiled import Floats, Floats2, Ints, Record, Vec, kernel, seldom, virtual
 from regretgym.compiled.users.guarded import put
 from regretgym.compiled.users.shortcuts import call_python
 
@@ -77,6 +77,7 @@ class DirectCalls(Calls):
         if not call_python(self.callee, count):
             self.fail()
 
+    @seldom
     @virtual
     def fail(self) -> None:
         raise self.errors.pop() if self.errors else KeyboardInterrupt

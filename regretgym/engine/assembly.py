@@ -1,5 +1,6 @@
 """Putting a round together from a setup and its players."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def stage_problem(setup: Setup, batch: Batch, checkpoints: Checkpoints) -> Truth
     checks.fits_in_memory("the agents' states", _VECTORS, size, batch.lanes, remedy=remedy)
     instances = draw_instances(problem, batch)
     lockstep = problem.schedule.lockstep if isinstance(problem, Task) else True
-    stage = make_stage(problem, batch, checkpoints.history, lockstep)
+    moving = setup.alternating or (problem.shared and len(problem.domains) > 1)
+    stage = make_stage(problem, batch, checkpoints.history, lockstep, moving)
     return Truth(problem, instances, problem.oracle(instances, stage, batch), setup)
 
 
@@ -58,11 +60,12 @@ def assemble(players: Players, checkpoints: Checkpoints, copies: Any = None) -> 
     # The messages' fields are views where they can be, so that sending them copies nothing.
     from_groups: list[Regrouping] = []
     to_groups: list[Regrouping] = []
-    senders, query_rows = players.groups[: problem.slots], stage.offsets * setup.queries
+    senders = list(by_slot[:-1, None]) if problem.shared else players.groups
+    query_rows = stage.offsets * setup.queries
     number = batch.zeros(max(map(len, senders)), dtype=np.int64)
     outgoing, rivals = [], []
-    extras = players.note_sizes, players.others, players.mixes
-    for group, note, others, mixed in zip(senders, *extras, strict=False):
+    extras = zip(players.note_sizes, players.others, players.mixes, strict=True)  # alike in a task
+    for group, (note, others, mixed) in zip(senders, itertools.cycle(extras)):
         slot = shared(group.repeat(batch.lanes), np.int64)
         sent = side_by_side(signal, offsets, group, to_groups)
         message = Message(
@@ -94,6 +97,7 @@ def assemble(players: Players, checkpoints: Checkpoints, copies: Any = None) -> 
         ]
     kept = {name: getattr(checkpoints, name) for name in _RECORDED}
     kept |= {"counters": _counters(players, checkpoints), "turns": stage.turns, "movers": stage.who}
+    kept["rounds"] = shared(np.append(checkpoints.rounds, 0), np.int64)
     alternations = []
     if setup.alternating:
         own: Any = {"who": stage.who.copy(), "owed": batch.zeros(problem.slots), "paid": paid}
@@ -120,7 +124,6 @@ def assemble(players: Players, checkpoints: Checkpoints, copies: Any = None) -> 
         router=copies.router(mail) if copies else _router(setup, mail, schedules, batch),
         watchers=players.watchers,
         recorder=Recorder(batch.lanes, mail=mail, signal=signal, **kept),
-        checkpoints=shared(np.append(checkpoints.rounds, 0), np.int64),
         number=number,
         points=points,
         field_size=players.field_size,
@@ -161,15 +164,17 @@ def _mailboxes(players: Players, outgoing: list[Message], checkpoints: Checkpoin
     group[seats] = np.arange(len(groups)).repeat(sizes)
     shift[seats] = (np.arange(len(seats)) - (sizes.cumsum() - sizes).repeat(sizes)) * stage.lanes
     widths = [each.lanes for each in outgoing]
+    room = len(widths) * stage.turns.changing
     return Mailboxes(
         stage.lanes,
         stage=stage,
+        shared=problem.shared,
         players=players.seated,
         outgoing=outgoing,
         group=shared(group, np.int64),
         shift=shared(shift, np.int64),
-        turns=stage.turns if problem.shared else fixed_turns(stage.lanes, widths),
-        receivers=len(groups) if problem.shared else 1,
+        turns=stage.turns if problem.shared else fixed_turns(stage.lanes, widths, room),
+        receivers=len(group) if problem.shared else 1,
         arrivals=checkpoints.arrivals,
         **dict(zip(("delivered", "waited", "longest"), checkpoints.delays, strict=True)),
     )

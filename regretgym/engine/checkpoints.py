@@ -8,17 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regretgym.compiled import IntVec, Record, Stack, Vec, kernel, window, zeros
+from regretgym.compiled import Ints, IntVec, Record, Stack, Vec, kernel, seldom, window, zeros
 from regretgym.core import checks
 from regretgym.core.stage import rows
 from regretgym.core.staging import sum_rows
-from regretgym.core.turns import Turns, turn
+from regretgym.core.turns import Turns, count_turns, turn
 from regretgym.engine.counters import Counter, on_simplices
 from regretgym.engine.setup import Setup
 from regretgym.feedback.mailboxes import Mailboxes, player_of
 
 
 class Recorder(Record):
+    opaque = True
+
+    rounds: Ints  # ends with 0
+    recorded: int
     mail: Mailboxes
     turns: Turns  # of all whose actions count in this round
     movers: IntVec  # those who chose theirs in it
@@ -32,9 +36,11 @@ class Recorder(Record):
     signals: Stack
     counters: list[Counter]
 
+    @seldom
     @kernel
-    def record(self, index: int) -> None:
-        stage = self.mail.stage
+    def record(self) -> None:
+        stage, index = self.mail.stage, self.recorded
+        self.recorded += 1
         self.actions[index] = stage.action
         self.gradients[index] = stage.gradient
         self.sums[index] = stage.settled + stage.recent
@@ -47,7 +53,7 @@ class Recorder(Record):
             self.bases[index] = self.mixes
         elif len(self.bases[index]):
             self.bases[index] = stage.action
-            for i in range(self.turns.count):
+            for i in range(count_turns(self.turns)):
                 slot, seat, k, count = turn(self.turns, i)
                 base = rows(stage, window(self.bases[index], k, count), slot)
                 player_of(self.mail, seat, k, count).report(base)

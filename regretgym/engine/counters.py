@@ -16,7 +16,7 @@ from regretgym.compiled import (
 )
 from regretgym.core.problem import Problem
 from regretgym.core.stage import Stage, rows
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.sets import Simplex
 
 
@@ -46,7 +46,7 @@ class Weighted(Counter):
         stage = self.stage
         if not self.everyone:
             _weigh(self, stage.action)
-        for i in range(stage.turns.count if self.everyone else 0):
+        for i in range(count_turns(stage.turns) if self.everyone else 0):
             slot, _, k, count = turn(stage.turns, i)
             _weigh(window(self, k, count), window(rows(stage, stage.action, slot), k, count))
 
@@ -72,7 +72,7 @@ class Swaps(Counter):
     def add(self) -> None:
         if not self.everyone:
             _add(self, self.account)
-        for i in range(self.stage.turns.count if self.everyone else 0):
+        for i in range(count_turns(self.stage.turns) if self.everyone else 0):
             slot, _, k, count = turn(self.stage.turns, i)
             _add(window(self, k, count), slot)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from regretgym.compiled import Random, Record, Vec, bits, inline, kernel, next_double, window
 from regretgym.core.stage import rows
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.mailboxes import Mailboxes
 
 
@@ -16,11 +16,11 @@ class Draws(Record):
     @kernel
     def draw(self) -> None:
         mail, stage = self.mail, self.mail.stage
-        for i in range(stage.turns.count if len(self.mixes) else 0):
+        for i in range(count_turns(stage.turns) if len(self.mixes) else 0):
             slot, _, k, count = turn(stage.turns, i)
             mix = window(rows(stage, self.mixes, slot), k, count)
             mix[:] = window(rows(stage, stage.action, slot), k, count)
-        for i in range(mail.turns.count):
+        for i in range(count_turns(mail.turns)):
             slot, seat, k, count = turn(mail.turns, i)
             message = window(mail.outgoing[slot], k, count)
             if len(message.mix):

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from regretgym.compiled import Floats2, Ints, Record, Vec, kernel, shared, zeros
 from regretgym.compiled.simd import WIDTH
-from regretgym.core.problem import Problem, runs_of
+from regretgym.core.problem import runs_of
 from regretgym.core.random import Batch
+from regretgym.core.seats import Agent
 from regretgym.core.stage import Stage, rows
+from regretgym.engine.setup import Setup
 
 Group = NDArray[np.int64]  # its seats, in order
 
@@ -18,8 +20,14 @@ _WORTH_COPYING = 32  # coordinates times runs, up to which copying a seat's cost
 _MANY = 32  # seats, beyond which setting each one up costs more than copying
 
 
-def like_seats(problem: Problem, team: Sequence[Any], runs: int) -> list[Group]:
-    """A game's seats in groups with the same agent, action set and start, by their first seats."""
+def like_seats(setup: Setup, team: Sequence[Any], runs: int) -> list[Group]:
+    """The seats in groups with the same agent, action set and start, by their first seats."""
+    problem = setup.problem
+    if problem.shared:
+        everyone, agent = np.arange(len(team)), team[0]
+        as_one = isinstance(agent, Agent) and agent.together_in_tasks and not problem.discrete
+        return [everyone] if as_one and len(runs_of(team)) == 1 else list(everyone[:, None])
+    lane_by_lane = not all(model.lockstep for model in setup.delays)  # are messages delivered
     found: dict[Any, list[Group]] = {}
     for same in runs_of(team, problem.domains, map(id, problem.starts)):
         first, agent, domain = same[0], team[same[0]], problem.domains[same[0]]
@@ -29,7 +37,7 @@ def like_seats(problem: Problem, team: Sequence[Any], runs: int) -> list[Group]:
     for group in map(np.concatenate, found.values()):
         size = problem.domains[group[0]].size
         small = size * runs <= _WORTH_COPYING and len(group) * runs >= WIDTH
-        pays = size == 1 or small or len(group) > _MANY
+        pays = size == 1 or small or lane_by_lane or len(group) > _MANY
         groups += [group] if pays and team[group[0]].together else list(group[:, None])
     return sorted(groups, key=lambda group: group[0])
 

@@ -102,9 +102,9 @@ class Players:
         self.setup, self.team, self.batch, self.truth = setup, tuple(team), batch, truth
         problem = setup.problem
         # Arrivals are traced, and wrappers from elsewhere are asked, seat by seat.
-        apart = problem.shared or len(kept.arrivals) or setup.outside or setup.copied
+        apart = len(kept.arrivals) or setup.outside or setup.copied
         self.groups: list[Group] = (
-            list(np.arange(len(team))[:, None]) if apart else like_seats(problem, team, batch.lanes)
+            list(np.arange(len(team))[:, None]) if apart else like_seats(setup, team, batch.lanes)
         )
         seats = [setup.seat(int(group[0]), self.team) for group in self.groups]
         self._lay_out_notes(seats)

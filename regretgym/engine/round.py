@@ -5,17 +5,17 @@ seats act -> pickers pick -> mixes are drawn from -> losses and true gradients
     -> channels -> router -> seats
 """
 
-from regretgym.compiled import Ints, IntVec, Record, Vec, kernel, total, window
-from regretgym.core.seats import Player
+from regretgym.compiled import Fixed, IntVec, Record, Vec, kernel, total, window
+from regretgym.core.seats import Player, ask
 from regretgym.core.stage import Oracle, Stage, rows
-from regretgym.core.turns import list_turns, turn
+from regretgym.core.turns import count_turns, list_turns, turn
 from regretgym.engine.alternation import Alternation
 from regretgym.engine.checkpoints import Recorder
 from regretgym.engine.draws import Draws
 from regretgym.engine.groups import Regrouping, Rivals
 from regretgym.engine.pickers import Pick
 from regretgym.feedback.channels import ChannelState
-from regretgym.feedback.mailboxes import Mailboxes, Router, message_of
+from regretgym.feedback.mailboxes import Mailboxes, Router, message_of, player_in_turn
 from regretgym.feedback.schedules.base import ScheduleState
 
 SETTLE_EVERY = 256  # rounds
@@ -33,11 +33,9 @@ class Round(Record):
     router: Router
     watchers: list[Player]
     recorder: Recorder
-    checkpoints: Ints  # ends with 0
-    recorded: int
     number: IntVec  # the `round` of every outgoing message
-    points: int
-    field_size: int  # the rows at the end of each note that disclose the loss, if any
+    points: Fixed
+    field_size: Fixed  # the rows at the end of each note that disclose the loss, if any
     queries: Vec  # [(slot, point, coordinate), lane]; the stage's action if there is one point
     values: Vec  # [(slot, point), lane]: the loss at each query point
     paid: Vec  # by slot: the loss that its reward is made of
@@ -48,12 +46,17 @@ class Round(Record):
     rivals: list[Rivals]  # for the messages that have `others`
 
     @kernel
-    def run(self, rounds: int) -> None:
-        for _ in range(rounds):
+    def run(self, rounds: int) -> int:
+        """Returns how many it has played, which is fewer if the router has had to grow."""
+        self.router.grown = False
+        for played in range(rounds):
+            if self.router.grown:
+                return played
             self.act()
             if len(self.picks) or len(self.draws):
                 self.pick()
             self.finish()
+        return rounds
 
     @kernel
     def choose(self) -> None:
@@ -66,11 +69,11 @@ class Round(Record):
     @kernel
     def act(self) -> None:
         mail = self.mail
-        for i in range(mail.turns.count):
+        for i in range(count_turns(mail.turns)):
             slot, seat, k, count = turn(mail.turns, i)
-            player = window(mail.players[seat], k, count)
+            player = player_in_turn(mail, seat, k, count)
             message = window(mail.outgoing[slot], k, count)
-            player.act(message.action)
+            ask(player, message.action)
             if len(message.note):
                 player.annotate(message.note)
         for i in range(len(self.from_groups)):
@@ -110,10 +113,9 @@ class Round(Record):
             self.recorder.counters[i].add()
         if stage.round % SETTLE_EVERY == 0:
             stage.settle()
-        if stage.round == self.checkpoints[self.recorded]:
+        if stage.round == self.recorder.rounds[self.recorder.recorded]:
             self.oracle.summarize()
-            self.recorder.record(self.recorded)
-            self.recorded += 1
+            self.recorder.record()
         self.number[:] = stage.round
         for i in range(len(self.to_groups)):
             self.to_groups[i].gather()

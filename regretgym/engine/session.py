@@ -10,6 +10,7 @@ import numpy as np
 
 from regretgym.compiled import Random
 from regretgym.compiled.snapshots import Snapshot
+from regretgym.compiled.tiers import Tiered
 from regretgym.core.random import Batch
 from regretgym.core.seats import Agent
 from regretgym.engine.assembly import assemble, stage_problem
@@ -128,6 +129,10 @@ class Session:
         return [part for part in self.round.parts() if isinstance(part, Random)]
 
     @functools.cached_property
+    def _run(self) -> Tiered:
+        return Tiered(self.round, "run")
+
+    @functools.cached_property
     def _calls(self) -> dict[str, Callable[[], Any]]:
         stepped, calls = self._stepped, {"choose": self.round.bind("choose")}
         if stepped:
@@ -148,7 +153,7 @@ class Session:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy goes on from here. It binds its own calls, and restarts by building anew."""
-        bound = ("_randoms", "_calls")
+        bound = ("_randoms", "_run", "_calls")
         return {k: v for k, v in self.__dict__.items() if k not in bound} | {"_snapshot": None}
 
     def run(self, rounds: int) -> None:
@@ -159,8 +164,9 @@ class Session:
                 for _ in range(rounds):
                     self._step()
             else:
-                self.round.run(rounds)
-                self.played += rounds
+                end = self.played + rounds
+                while self.played < end:
+                    self.played += self._run(end - self.played, self.setup.horizon - self.played)
 
     def run_one(self, look: Callable[[], None]) -> None:
         """Play one such round, and call `look` once the seats have acted."""

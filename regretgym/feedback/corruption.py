@@ -18,7 +18,7 @@ from regretgym.core import checks
 from regretgym.core.norms import length
 from regretgym.core.settings import Settings
 from regretgym.core.stage import Stage, rows
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.channels import Channel, ChannelState, Wiring
 
 
@@ -53,7 +53,7 @@ class _Corruption(ChannelState):
 
     @kernel
     def apply(self, signal: Vec) -> None:
-        for i in range(self.stage.turns.count if self.stage.round >= self.start else 0):
+        for i in range(count_turns(self.stage.turns) if self.stage.round >= self.start else 0):
             slot, seat, k, count = turn(self.stage.turns, i)
             if self.place[seat] >= 0:
                 window(self, k, count).alter(slot, self.place[seat], window(signal, k, count))

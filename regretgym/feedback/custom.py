@@ -11,7 +11,7 @@ from regretgym.compiled.users.calls import PartCalls
 from regretgym.core.distributions import Distribution, Draws
 from regretgym.core.functions import Role, UserFunction
 from regretgym.core.stage import Stage
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.channels import Channel, ChannelState, Wiring
 from regretgym.feedback.noise import KnownNoise, NoiseLevel
 
@@ -33,7 +33,7 @@ class _Called(ChannelState):
     @kernel
     def apply(self, signal: Vec) -> None:
         stage, numbers = self.stage, self.calls.numbers
-        for i in range(stage.turns.count):
+        for i in range(count_turns(stage.turns)):
             slot, seat, k, count = turn(stage.turns, i)
             own = window(signal, k, count)[self.offsets[slot] : self.offsets[slot + 1]]
             for row in range(count):

@@ -13,6 +13,7 @@ from regretgym.compiled import (
     IntVec,
     inline,
     kernel,
+    seldom,
     shared,
     virtual,
     window,
@@ -21,7 +22,7 @@ from regretgym.compiled import (
 from regretgym.core import checks
 from regretgym.core.message import Message, copy_message, message_rows, messages_in
 from regretgym.core.random import Batch
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.delays.base import DelayModel, DelayState
 from regretgym.feedback.mailboxes import Mailboxes, Router, count_deliveries, deliver
 from regretgym.feedback.network import NOBODY, Contacts, Network
@@ -54,7 +55,7 @@ class Gossip(Router):
         if self.waiting[now % len(self.waiting)]:
             self.grow()
         self.contacts.meet(now)
-        for i in range(self.mail.turns.count):
+        for i in range(count_turns(self.mail.turns)):
             slot, _, k, count = turn(self.mail.turns, i)
             window(self, k, count).draw(slot)
             for first in range(k, k + count, self.width):
@@ -130,6 +131,7 @@ class Gossip(Router):
             held[j] = wanted[j]
         count_deliveries(window(mail, first, width), count, waited, longest)
 
+    @seldom
     @virtual
     def grow(self) -> None:
         """Double the ring. Each round then lies in both halves, and counts in one."""

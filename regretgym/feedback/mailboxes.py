@@ -1,24 +1,37 @@
 """Handing messages to their receivers, and keeping count of what was handed over."""
 
-from regretgym.compiled import Ints, IntVec, Record, Row, inline, kernel, maximum, virtual, window
+from regretgym.compiled import (
+    Fixed,
+    Flag,
+    Ints,
+    IntVec,
+    Record,
+    Row,
+    inline,
+    kernel,
+    maximum,
+    virtual,
+    window,
+)
 from regretgym.core.message import Message
-from regretgym.core.seats import Player
+from regretgym.core.seats import Player, tell
 from regretgym.core.stage import Stage
-from regretgym.core.turns import Turns, turn
+from regretgym.core.turns import Turns, count_turns, turn
 
 
 class Mailboxes(Record):
-    """Like seats of a game form a group, whose player and message hold the seats side by side,
-    each in as many lanes as there are runs. In a task, each seat and each slot is its own group.
+    """Like seats form a group, whose player holds the seats side by side, each in as many lanes
+    as there are runs. In a game so does its message. In a task, each slot has its own.
     """
 
     stage: Stage
+    shared: Flag  # whether it is a task
     players: list[Player]  # by group
-    outgoing: list[Message]  # this round's, by group
+    outgoing: list[Message]  # this round's, by group or slot
     group: Ints  # by seat
     shift: Ints  # by seat: its first lane in its group
-    turns: Turns  # those of the stage, with groups in place of slots and seats
-    receivers: int  # of each message: everyone in a task, and the sender alone in a game
+    turns: Turns  # those of the stage, in a game with groups in place of slots and seats
+    receivers: Fixed  # of each message: everyone in a task, and the sender alone in a game
     arrivals: IntVec  # [(round - 1, slot, receiver), lane]: when it arrived; empty unless traced
     delivered: Row
     waited: Row  # the sum of the delays that occurred
@@ -27,12 +40,28 @@ class Mailboxes(Record):
 
 @inline
 def player_of(mail: Mailboxes, seat: int, first: int, count: int) -> Player:
-    return window(mail.players[mail.group[seat]], mail.shift[seat] + first, count)
+    group = mail.group[seat] if len(mail.players) > 1 else 0  # which specialised code can foresee
+    return window(mail.players[group], mail.shift[seat] + first, count)
+
+
+@inline
+def player_in_turn(mail: Mailboxes, seat: int, first: int, count: int) -> Player:
+    """As `player_of`, for the seat or group that `mail.turns` names."""
+    if mail.shared:
+        return player_of(mail, seat, first, count)
+    return window(mail.players[seat], first, count)
+
+
+@inline
+def outgoing_of(mail: Mailboxes, slot: int) -> int:
+    """Which of the outgoing messages holds a slot's."""
+    return 0 if len(mail.outgoing) == 1 else slot if mail.shared else mail.group[slot]
 
 
 @inline
 def message_of(mail: Mailboxes, slot: int, first: int, count: int) -> Message:
-    return window(mail.outgoing[mail.group[slot]], mail.shift[slot] + first, count)
+    shift = 0 if mail.shared else mail.shift[slot]
+    return window(mail.outgoing[outgoing_of(mail, slot)], shift + first, count)
 
 
 @inline
@@ -43,10 +72,7 @@ def first_receiver(mail: Mailboxes, sender: int) -> int:
 @inline
 def deliver(mail: Mailboxes, receiver: int, first: int, message: Message) -> None:
     """Hand a message to the lanes from `first` on. Its own lanes share a round and a sender."""
-    if mail.receivers == 1:
-        player_of(mail, receiver, first, message.lanes).receive(message)
-    else:
-        window(mail.players[receiver], first, message.lanes).receive(message)
+    player_of(mail, receiver, first, message.lanes).receive(message)
     _trace(mail, receiver, first, message)
 
 
@@ -69,6 +95,7 @@ class Router(Record):
     """Decides when each message reaches each seat."""
 
     mail: Mailboxes
+    grown: bool  # whether its last `route` ended by replacing fields
 
     @virtual
     def route(self) -> None:
@@ -82,9 +109,9 @@ class Instant(Router):
     @kernel
     def route(self) -> None:
         mail = self.mail
-        for i in range(mail.turns.count):
+        for i in range(count_turns(mail.turns)):
             slot, sender, k, count = turn(mail.turns, i)
             message, first = window(mail.outgoing[slot], k, count), first_receiver(mail, sender)
             for receiver in range(first, first + mail.receivers):
-                window(mail.players[receiver], k, count).receive(message)
+                tell(player_in_turn(mail, receiver, k, count), message)
                 _trace(mail, receiver, k, message)

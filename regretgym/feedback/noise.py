@@ -24,7 +24,7 @@ from regretgym.compiled import (
 from regretgym.core import checks
 from regretgym.core.random import Batch
 from regretgym.core.stage import Stage
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.channels import Channel, ChannelState, Wiring
 
 
@@ -201,7 +201,7 @@ class _BySeat(_Noise):
             self.distribution.draw(self.factors)
         if self.additive:
             self.distribution.draw(self.draws)
-        for i in range(self.stage.turns.count):
+        for i in range(count_turns(self.stage.turns)):
             slot, seat, k, count = turn(self.stage.turns, i)
             part, first, last = window(self, k, count), self.offsets[slot], self.offsets[slot + 1]
             own = window(signal, k, count)[first:last]

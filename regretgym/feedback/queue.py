@@ -12,11 +12,24 @@ reached everyone, and need none.
 
 import numpy as np
 
-from regretgym.compiled import Ints, Ints2, IntVec, inline, kernel, lane, virtual, window, zeros
+from regretgym.compiled import (
+    Fixed,
+    Flag,
+    Ints,
+    Ints2,
+    IntVec,
+    inline,
+    kernel,
+    lane,
+    seldom,
+    virtual,
+    window,
+    zeros,
+)
 from regretgym.core import checks
 from regretgym.core.message import VECTORS, Message, copy_message, message_rows, messages_in
 from regretgym.core.random import Batch
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback.delays.base import NEVER, DelayModel, DelayState
 from regretgym.feedback.mailboxes import (
     Mailboxes,
@@ -25,6 +38,7 @@ from regretgym.feedback.mailboxes import (
     deliver,
     first_receiver,
     message_of,
+    outgoing_of,
 )
 from regretgym.feedback.promises import delay_states, is_ours
 
@@ -37,16 +51,18 @@ _BITS = checks.MAX_AGENTS.bit_length()  # a delivery is entry << _BITS | receive
 
 
 class Queue(Router):
+    opaque = False  # it grows only at the end of a round
+
     delays: list[DelayState]  # their delays add up
     horizon: int
-    width: int  # lanes per group
-    causal: bool
-    fifo: bool
+    width: Fixed  # lanes per group
+    causal: Flag
+    fifo: Flag
     drawn: IntVec  # [receiver, lane]
     delay: IntVec
     earliest: Ints2  # [(group, sender), receiver]: the soonest that its next message may arrive
     heard: Ints2  # [(group, sender), i]: how many entries it has noted, and then those
-    size: int  # of the wheel
+    size: Fixed  # of the wheel
     tails: Ints  # [(group, round % size)]: the link that ends each list
     links: Ints  # the start of each list; then by (entry, receiver), the next delivery in its list
     stored: list[
@@ -58,17 +74,21 @@ class Queue(Router):
     last: Ints  # per entry: the latest that it is due
     waiting: Ints  # per entry: deliveries left or, for a free one, the next free entry
     free: int
+    spare: int  # the free entries, beyond those that one round may take
 
     @kernel
     def route(self) -> None:
         stage, width = self.mail.stage, self.width
-        for i in range(stage.turns.count):
+        for i in range(count_turns(stage.turns)):
             slot, sender, k, count = turn(stage.turns, i)
             window(self, k, count - width + 1).draw(slot, sender)
             for first in range(k, k + count, width):
                 self.send(first, slot)
         for first in range(0, self.lanes, width):
             self.collect(first)
+        if self.spare < 0:
+            self.grown = True
+            self.grow()
 
     @kernel
     def draw(self, slot: int, sender: int) -> None:
@@ -83,8 +103,6 @@ class Queue(Router):
 
     @kernel
     def send(self, first: int, slot: int) -> None:
-        if self.free == _NONE:
-            self.grow()
         mail, width, entry = self.mail, self.width, self.free
         now, group, waiting = mail.stage.round, first // width, 0
         row = group * len(mail.group) + mail.stage.who[slot, first]
@@ -105,7 +123,8 @@ class Queue(Router):
                 waiting += 1
         if waiting:
             self.free, self.waiting[entry] = self.waiting[entry], waiting
-            shape = mail.group[slot]
+            self.spare -= 1
+            shape = outgoing_of(mail, slot)
             self.shape_of[entry], self.group_of[entry], self.last[entry] = shape, group, last
             source = message_of(mail, slot, first, width)
             copy_message(window(self.stored[shape], entry * width, width), source)
@@ -127,7 +146,8 @@ class Queue(Router):
             if due[entry, j] > now:
                 _append(links, tails, index, entry, j, receivers)
             else:
-                message = window(self.stored[self.shape_of[entry]], entry * width, width)
+                shape = self.shape_of[entry] if len(self.stored) > 1 else 0
+                message = window(self.stored[shape], entry * width, width)
                 deliver(mail, first_receiver(mail, message.sender[0]) + j, first, message)
                 wait = now - message.round[0]
                 count, waited, longest = count + 1, waited + wait, max(longest, wait)
@@ -141,6 +161,7 @@ class Queue(Router):
                 waiting[entry] -= 1
                 if not waiting[entry]:
                     waiting[entry], self.free = self.free, entry
+                    self.spare += 1
         count_deliveries(window(mail, first, width), count, waited, longest)
 
     @kernel
@@ -161,6 +182,7 @@ class Queue(Router):
                 _hold_behind(self.earliest, row, self.due, entry)
         heard[0] = 0
 
+    @seldom
     @virtual
     def grow(self) -> None:
         """Double the number of entries."""
@@ -194,8 +216,8 @@ class Queue(Router):
             old = getattr(self, name)
             setattr(self, name, np.pad(old, [(0, entries - before)] + [(0, 0)] * (old.ndim - 1)))
         self.links = np.pad(self.links, (0, (entries - before) * receivers))
-        self.waiting = np.concatenate([self.waiting, np.arange(before + 1, entries), [_NONE]])
-        self.free = before
+        self.waiting = np.concatenate([self.waiting, np.arange(before + 1, entries), [self.free]])
+        self.free, self.spare = before, self.spare + entries - before
 
 
 @inline
@@ -227,6 +249,7 @@ def delayed(
     checks.fits_in_memory(
         "ordered delivery", held, 2 * receivers, remedy="Use fewer agents or seeds."
     )
+    sent = groups * len(mail.stage.who)  # in a round, at most
     queue = Queue(
         batch.lanes,
         mail=mail,
@@ -243,13 +266,13 @@ def delayed(
         tails=np.arange(groups * size),
         links=np.zeros(groups * size, np.int64),
         stored=[],
+        free=_NONE,
+        spare=-sent,
         due=np.zeros((0, receivers), np.int64),
         **{name: np.zeros(0, np.int64) for name in ("shape_of", "group_of", "last", "waiting")},
     )
     # So many rounds' messages are sure to wait together. Those due past the horizon are not kept.
     shortest = sum(model.shortest for model in models)
     queue.check_room(groups * min(shortest, horizon - min(longest, horizon)))
-    queue.reserve(
-        groups * len(mail.stage.who) * (min(longest, 127, _AHEAD // len(mail.stage.who)) + 1)
-    )
+    queue.reserve(sent * (min(longest, 127, _AHEAD // len(mail.stage.who)) + 1))
     return queue

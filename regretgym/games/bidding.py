@@ -28,6 +28,7 @@ from regretgym.compiled import (
     log,
     maximum,
     minimum,
+    seldom,
     shared,
     sqrt,
     total,
@@ -206,6 +207,7 @@ class BestBids(GameOracle):
                 mean_slope = value * rival / ((rival + best) * (rival + own)) - 1
                 gains[n, i] = self.scale * total((best - own) * mean_slope)
 
+    @seldom
     @kernel
     def summarize(self) -> None:
         """The statistics are each bidder's best fixed bids, and then what each would have won."""

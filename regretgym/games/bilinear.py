@@ -48,7 +48,7 @@ class Bilinear(Game):
             of the largest given entry up to all of it.
     """
 
-    monotone = zero_sum = True
+    monotone = zero_sum = dense = True
     curvature = (0.0, 0.0)
 
     def __init__(

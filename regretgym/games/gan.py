@@ -8,7 +8,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import Random, Vec, bits, inline, kernel, random_chisquare, shared, total
+from regretgym.compiled import (
+    Fixed,
+    Random,
+    Vec,
+    bits,
+    inline,
+    kernel,
+    random_chisquare,
+    shared,
+    total,
+)
 from regretgym.core import checks
 from regretgym.core.problem import Array
 from regretgym.core.random import Batch
@@ -21,7 +31,7 @@ from regretgym.sets import Unconstrained
 class _Contest(GameOracle):
     """The generator Y loses tr(W(Σ - YZY')) to the critic W, where Z is `latent`."""
 
-    dim: int
+    dim: Fixed
     scale: float
     root: Vec  # a square root of the true covariance
     real: Vec  # the covariance of the data

@@ -46,6 +46,8 @@ class Matrix(Game):
         decimal: a file's decimal mark, "." or ",", where it leaves that open.
     """
 
+    dense = True
+
     def __init__(
         self,
         payoffs: Any = "weighted-rock-paper-scissors",

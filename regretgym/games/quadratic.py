@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretgym.compiled import LinearMap, Row, Vec, kernel, linear_map, shared, total
+from regretgym.compiled import Flag, LinearMap, Row, Vec, kernel, linear_map, shared, total
 from regretgym.core import checks
 from regretgym.core.problem import Array, Tally, check_seats, dot, typical
 from regretgym.core.random import Batch
@@ -31,7 +31,7 @@ class _Saddle(GameOracle):
     coupling: LinearMap
     second: LinearMap  # every player's A, and Q
     fourth: LinearMap
-    quartic: bool
+    quartic: Flag
     share: float  # of each other player's cost, that a player wins
     z: Vec
     bent: Vec
@@ -93,6 +93,8 @@ class Quadratic(Game):
             unbounded set, within 1 of the given one), and turns each player's axes in an
             antisymmetric C at random.
     """
+
+    dense = True
 
     def __init__(
         self,

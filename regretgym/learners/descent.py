@@ -29,6 +29,8 @@ class OGD(Learner):
 
     rate: Rate | float = Adaptive()
 
+    together_in_tasks = True
+
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OGD, seat, batch, self.rate)
 
@@ -62,6 +64,8 @@ class OG(Learner):
     """
 
     rate: Rate | float = Adaptive()
+
+    together_in_tasks = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OG, seat, batch, self.rate)

@@ -42,6 +42,8 @@ class DA(Learner):
 
     rate: Rate | float = Adaptive()
 
+    together_in_tasks = True
+
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(DualAveraging, seat, batch, self.rate)
 
@@ -76,6 +78,8 @@ class OptDA(Learner):
     """
 
     rate: Rate | float = Adaptive()
+
+    together_in_tasks = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OptDA, seat, batch, self.rate)

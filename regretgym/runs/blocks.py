@@ -22,7 +22,8 @@ from regretgym.engine.setup import Setup
 from regretgym.runs.recording import Recording
 
 CHUNK_SECONDS = 0.05
-_BLOCK_ENTRIES = 4096  # coordinates times lanes at which a block's state still fits the cache
+_BLOCK_ENTRIES = 1024  # coordinates times lanes at which a block's state still fits the cache
+_LONG = 96  # coordinates, from which a player's loops are long enough with one vector of lanes
 _HEAVY_ROUND = 100_000  # coordinates delivered per round and run
 _CROWD = 256  # seats
 _COPIES = 64  # of an env under wrappers from elsewhere, at one time
@@ -126,13 +127,15 @@ def _block_size(setup: Setup, team: Sequence[Any], runs: int, threads: int) -> i
     """Equal blocks, as many as a multiple of the threads, of whole vectors where possible."""
     problem = setup.problem
     size = int(problem.offsets[-1])
+    players = 1 if problem.shared or size < _LONG else len(like_seats(setup, team, 1))
     crowd = not problem.shared and problem.slots >= _CROWD and setup.max_delay == 0
-    if crowd and size == problem.slots and len(like_seats(problem, team, 1)) <= WIDTH:
+    if crowd and size == problem.slots and players <= WIDTH:
         return 1  # the seats fill the vectors
     fitting = _BLOCK_ENTRIES // size
     if not all(model.lockstep for model in setup.delays):
         fitting = 0  # each lane then has its own messages in flight
-    most = min(max(fitting, 4 * WIDTH), 16 * WIDTH)
+    least = WIDTH if size >= _LONG * players and not problem.dense else 4 * WIDTH
+    most = min(max(fitting, least), 16 * WIDTH)
     if size * (len(problem.seats) if problem.shared else 1) > _HEAVY_ROUND:
         most = WIDTH  # Ctrl-C waits for a block's round
     lanes = math.ceil(runs / (threads * math.ceil(runs / (most * threads))))

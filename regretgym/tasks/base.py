@@ -24,7 +24,7 @@ from regretgym.core.problem import Array, Problem, Tally, check_agents
 from regretgym.core.random import Batch
 from regretgym.core.settings import Settings
 from regretgym.core.stage import Oracle, Stage, accumulate, rows
-from regretgym.core.turns import turn
+from regretgym.core.turns import count_turns, turn
 from regretgym.feedback import delays, schedules
 from regretgym.files.table import is_table
 from regretgym.sets import Ball, Set, Simplex
@@ -67,7 +67,7 @@ class TaskOracle(Oracle):
     def reveal(self) -> None:
         stage = self.stage
         stage.played[:] = stage.who
-        for i in range(stage.turns.count):
+        for i in range(count_turns(stage.turns)):
             slot, agent, k, count = turn(stage.turns, i)
             part = window(self, k, count)
             part.stream.next(agent, rows(stage, part.stage.action, slot), part.data[slot])
@@ -86,7 +86,7 @@ class TaskOracle(Oracle):
 
     @kernel
     def score(self) -> None:
-        for i in range(self.stage.turns.count):
+        for i in range(count_turns(self.stage.turns)):
             slot, agent, k, count = turn(self.stage.turns, i)
             part = window(self, k, count)
             stage = part.stage

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regretgym.compiled import Fixed
 from regretgym.core.problem import Array, Tally
 from regretgym.tasks import streams
 from regretgym.tasks.base import Task
@@ -12,7 +13,7 @@ class FittedTask(Task):
     """Each loss is φ(<a, x>, y). Rows that come from a generator are kept in the history."""
 
     needs_solver = True
-    kind: int  # which φ
+    kind: Fixed  # which φ
 
     @property
     def history(self) -> int:  # type: ignore[override]

@@ -16,6 +16,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from regretgym.compiled import Floats, Floats2, Ints, Ints2, Random, Record, Vec, kernel, virtual
+from regretgym.compiled.methods import seldom
 from regretgym.compiled.users.guarded import guarded
 
 Caller = Callable[[Ints, Floats, Any], Any]
@@ -71,6 +72,7 @@ class PartCalls(Record):
             sizes[rows] = size = piece.shape[1]
             values[rows, :size] = piece[:, : values.shape[1]]
 
+    @seldom
     @virtual
     def refuse(self, row: int) -> None:
         """Raise, as this row's result is not what the part needs."""

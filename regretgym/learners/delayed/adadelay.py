@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regretgym.compiled import Row, Vec, anywhere, inline, kernel, maximum, sqrt, where
+from regretgym.compiled import Fixed, Row, Vec, anywhere, inline, kernel, maximum, sqrt, where
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
@@ -26,7 +26,7 @@ class _AdaDelay(DualAveraging):
     largest: Largest  # √β, or G
     lag: Squares  # Γ, without β
     m: Row
-    row: int  # of the note, which holds m_s
+    row: Fixed  # of the note, which holds m_s
 
 
 @inline
@@ -96,7 +96,7 @@ class AdaDelayDist(AdaDelay):
 
     beta: float | None = None
 
-    needs_causal = True
+    needs_causal = together_in_tasks = True
 
     def validate(self) -> None:
         self._check(checks.positive, "radius", "beta")

@@ -63,6 +63,8 @@ class DDA(Assuming):
     rate: rates.Rate | float | None = None
     clock: bool = field(default=False, kw_only=True)
 
+    together_in_tasks = True
+
     def validate(self) -> None:
         self._check_constants(self.rate)
         self._set(clock=checks.flag("clock", self.clock))

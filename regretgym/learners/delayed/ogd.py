@@ -50,7 +50,7 @@ class DelayedOGD(Learner):
 
     rate: Rate | float | None = None
 
-    timed = True
+    timed = together_in_tasks = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         stage = stage_of(truth)

@@ -15,6 +15,7 @@ from regretgym.compiled import (
     inline,
     kernel,
     lane,
+    seldom,
     virtual,
     window,
 )
@@ -107,6 +108,7 @@ class _LastFreed(_Copies):
             copy.below[:] = part.idle
             part.idle[:] = index + 1
 
+    @seldom
     @virtual
     def grow(self) -> None:
         self.shelves = [*self.shelves, self.make_shelf(len(self.shelves) + 1)]

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from dataclasses import field
 
-from regretgym.compiled import Row, Vec, anywhere, kernel, lane
+from regretgym.compiled import Flag, Row, Vec, anywhere, kernel, lane
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.core.seats import Player, Seat, Truth
@@ -20,7 +20,7 @@ class _Extragradient(LearnerState):
     """The hint is the gradient at X_t while it explores, and otherwise 0."""
 
     gamma: RateState
-    separate: bool  # whether γ is another rate than η
+    separate: Flag  # whether γ is another rate than η
     limit: float  # of `step_rate`
     exploring: Row
     previous: Row  # η_t, once `eta` holds η_{t+1}

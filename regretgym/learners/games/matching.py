@@ -2,7 +2,18 @@
 
 from typing import ClassVar
 
-from regretgym.compiled import Col, Vec, column, inline, kernel, maximum, shared, total, where
+from regretgym.compiled import (
+    Col,
+    Flag,
+    Vec,
+    column,
+    inline,
+    kernel,
+    maximum,
+    shared,
+    total,
+    where,
+)
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
@@ -16,8 +27,8 @@ from regretgym.sets import Simplex
 
 
 class _Matching(Player):
-    clipped: bool
-    predictive: bool
+    clipped: Flag
+    predictive: Flag
     mass: float
     floor: float  # regrets that sum to no more than this are zero
     start: Col

@@ -2,7 +2,7 @@
 
 from dataclasses import field
 
-from regretgym.compiled import Row, Vec, anywhere, kernel, where
+from regretgym.compiled import Flag, Row, Vec, anywhere, kernel, where
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.random import Batch
@@ -15,8 +15,8 @@ from regretgym.learners.theory.bounds import descent_bound, optimistic_bound
 
 
 class _MirrorDescent(LearnerState):
-    optimistic: bool
-    stabilized: bool
+    optimistic: Flag
+    stabilized: Flag
     limit: float  # of `step_rate`
     previous: Row  # η_t, once `eta` holds η_{t+1}
 

@@ -32,6 +32,8 @@ class DAERON(Learner):
 
     rate: Any = None  # a rate or a number
 
+    together_in_tasks = True
+
     def _rate(self, seat: Seat) -> rates.Rate:
         tau = math.log2(2 * seat.seats) if seat.max_delay is None else seat.max_delay
         guess = math.sqrt(2) * self.geometry_in(seat).radius

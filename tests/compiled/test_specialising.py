@@ -1,0 +1,124 @@
+"""Specialised code against the general kernels, bit for bit."""
+
+import copy
+import math
+
+import numpy as np
+import pytest
+
+import regretgym as rg
+from regretgym import delays, learners, schedules, wrappers
+from regretgym.compiled import Fixed, Record, Row, kernel, tiers
+from regretgym.compiled.blueprints import blueprint_of
+from regretgym.compiled.specialising import Specialised
+from regretgym.core.random import Batch
+from regretgym.engine.session import Session
+
+
+@pytest.fixture
+def links(monkeypatch):
+    """Specialises from the first round, and lists the code that gets linked."""
+    linked, link = [], Specialised.link
+    monkeypatch.setattr(tiers, "WORTH_COMPILING", 0)
+    monkeypatch.setattr(tiers, "WORTH_LINKING", 0)
+    monkeypatch.setattr(Specialised, "link", lambda *args: linked.append(args[0]) or link(*args))
+    return linked
+
+
+def noisy(id, delay=None, rounds=300, **options):
+    env = wrappers.GradientNoise(rg.make(id, max_cycles=rounds, **options), 0.3)
+    return env if delay is None else wrappers.Delay(env, delay)
+
+
+def bits(env, agent, seeds, general=False):
+    with pytest.MonkeyPatch.context() as patch:
+        if general:
+            patch.setattr(tiers, "WORTH_LINKING", math.inf)
+        result = rg.play(env, agent, seeds, checkpoints=20, base=True, threads=1)
+    assert not result.diverged.any()
+    measured = result.actions, result.base, result.payoff, result.linear_regret
+    return [each.tobytes() for by_seat in measured for each in by_seat.values()]
+
+
+CASES = {
+    "one run": (noisy("Matrix-v0"), "OptDA", 1),
+    "strips of seats, and the rest": (noisy("Cournot-v0", costs=np.arange(23.0)), "OptDA", 3),
+    "seats in turn": (wrappers.Alternating(noisy("Bilinear-v0")), "OG", 9),
+    "agents at random": (
+        noisy("OnlineLinear-v0", delays.Uniform(0, 9), agents=3, schedule=schedules.Random()),
+        "AdaDelayDist",
+        3,
+    ),
+    "a part that grows within a round": (
+        noisy("Experts-v0", delays.Geometric(20)),
+        learners.Replicated(learners.OGD()),
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize(("env", "agent", "seeds"), CASES.values(), ids=CASES)
+def test_it_gives_the_general_kernels_bits(links, env, agent, seeds):
+    expected = bits(env, agent, seeds, general=True)
+    assert not links
+    assert bits(env, agent, seeds) == expected
+    assert links
+
+
+def test_it_follows_a_queue_that_grows(links):
+    env = noisy("OnlineLinear-v0", delays.Geometric(300), rounds=2000)
+    assert bits(env, "DDA", 1) == bits(env, "DDA", 1, general=True)
+    assert len(links) > 1
+
+
+def test_other_numbers_and_horizons_share_the_code(links):
+    for rounds, rate, slope in ((100, 0.01, 1.0), (150, 0.02, 2.0)):
+        env, agent = noisy("Cournot-v0", rounds=rounds, slope=slope), learners.OGD(rate)
+        assert bits(env, agent, 1) == bits(env, agent, 1, general=True)
+    assert len(links) == 2
+    assert links[0] is links[1]
+
+
+def test_a_copy_goes_on_by_itself(links):
+    setup = noisy("Cournot-v0", rounds=100).unwrapped.setup
+    session = Session(setup, [learners.OGD(0.01)] * 2, Batch([0]))
+    session.run(40)
+    twin, before = copy.deepcopy(session), session.stage.action.copy()
+    twin.run(60)
+    assert (session.stage.action == before).all()
+    session.run(60)
+    assert (session.stage.action == twin.stage.action).all()
+
+
+def test_a_round_that_calls_python_stays_general(links):
+    domain = rg.sets.Custom(lambda x: np.clip(x, -1, 1), lambda g: -np.sign(g), 1)
+    rg.play(rg.make("OnlineLinear-v0", domain=domain, max_cycles=5), learners.OGD(0.1))
+    assert not links
+
+
+class Pair(Record):
+    first: Row
+    second: Row
+    step: Fixed
+
+
+class Clock(Record):
+    step: Fixed
+
+    @kernel
+    def tick(self) -> None:
+        self.step = 2
+
+
+def test_arrays_share_a_symbol_only_if_they_overlap():
+    memory = np.zeros(8)
+    apart, _ = blueprint_of(Pair(4, first=memory[:4], second=memory[4:]))
+    tangled, _ = blueprint_of(Pair(4, first=memory[3:7], second=memory[:4]))
+    assert apart == blueprint_of(Pair(4))[0] != blueprint_of(Pair(4, step=1))[0]
+    first, second = tangled.tables[0][2], tangled.tables[0][4]
+    assert (first.number, first.offset, second.offset) == (second.number, 24, 0)
+
+
+def test_a_kernel_cannot_assign_a_fixed_field():
+    with pytest.raises(Exception, match="cannot replace the field 'step'"):
+        Clock(1)
