@@ -142,9 +142,12 @@ def _counters(players: Players, checkpoints: Checkpoints) -> list[Counter]:
     problem, batch = players.setup.problem, players.batch
     both = {"stage": players.truth.oracle.stage, "everyone": problem.shared}
     swaps, weighted = checkpoints.swaps, checkpoints.weighted
+    sizes = on_simplices(problem) if swaps.shape[1] else {}
+    pairs = sum(size**2 for size in sizes.values())
+    checks.fits_in_memory("the sums for swap regret", pairs, batch.lanes, remedy="Use fewer seeds.")
     counters: list[Counter] = [
         Swaps(batch.lanes, kept=swaps, account=i, row=row, sums=batch.zeros(d, d), **both)
-        for row, (i, d) in enumerate(on_simplices(problem).items() if swaps.shape[1] else ())
+        for row, (i, d) in enumerate(sizes.items())
     ]
     if size := weighted.shape[1]:
         counters.append(Weighted(batch.lanes, kept=weighted, mean=batch.zeros(size), **both))

@@ -69,10 +69,9 @@ class Polytope(Set):
 
     def _system(self, left: str, right: str) -> tuple[Array, Array]:
         given = getattr(self, left)
+        entries = math.prod(getattr(given, "shape", ()))
+        checks.integer(f"the number of entries of {left}", entries, 0, MAX_ENTRIES)
         if hasattr(given, "toarray"):
-            checks.integer(
-                f"the number of entries of {left}", math.prod(given.shape), 1, MAX_ENTRIES
-            )
             given = given.toarray()
         rows = np.atleast_2d(checks.array(left, given, (1, 2)))
         self._set(**{left: rows, right: checks.vector(right, getattr(self, right), len(rows))})

@@ -160,6 +160,10 @@ def test_refusals(tmp_path):
     for options in ({"gamma": 0.9}, {"population": 2}, {"normalize": True}, {"steps": -1}):
         with pytest.raises(ValueError, match=next(iter(options))):
             rg.train(COURNOT, "ES", **options)
+    with pytest.raises(ValueError, match="population times its draws"):
+        rg.train(COURNOT, "ES", population=10**6, draws=10**6)
+    with pytest.raises(ValueError, match="the weights would take"):
+        rg.train(rg.make("OnlineLinear-v0", dim=1000), "ES", population=10**6)
     policy = shaken(COURNOT)
     with pytest.raises(
         rg.IncompatibleError, match=r"^ES cannot play as player_0: it was .* dimension 1"

@@ -51,3 +51,5 @@ def test_a_team_shares_its_swap_regret_and_it_is_saved(tmp_path):
     )
     with pytest.raises(ValueError, match="simplex"):
         rg.play(rg.make("Cournot-v0"), "OG").swap_regret  # noqa: B018
+    with pytest.raises(ValueError, match=r"swap regret would take 74\.5 GiB"):
+        rg.play(rg.make("Experts-v0", experts=10**5, max_cycles=1), "DA").swap_regret  # noqa: B018

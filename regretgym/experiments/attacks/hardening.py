@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.core import checks
+from regretgym.engine.external.attack import REWARDS
 from regretgym.engine.pools import Pool
 from regretgym.envs.parallel import env_of
 from regretgym.experiments.attacks.exploitation import exploit_target
@@ -80,6 +81,9 @@ def harden(
     turns = checks.integer("turns", turns, 1, 1000)
     seed = checks.integer("seed", seed, 0, 2**31)
     steps = steps if steps is None else checks.integer("steps", steps)
+    checks.integer("attack_steps", attack_steps or 0)
+    checks.integer("seeds", seeds, 1, checks.MAX_SEEDS)
+    checks.choice("reward", reward, REWARDS)
     aim = Target(env, "Random", picks, **target)
     seat = None if aim.setup.problem.shared else aim.name
     fresh = isinstance(policy, str | type)

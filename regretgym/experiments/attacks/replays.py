@@ -16,7 +16,7 @@ from regretgym.engine.session import Session
 from regretgym.engine.setup import Setup
 from regretgym.envs.parallel import setup_of
 from regretgym.experiments.attacks.target import account_of
-from regretgym.runs.play import play
+from regretgym.runs.play import check_seeds, play
 from regretgym.sets import Set
 
 _LANES = 512
@@ -82,6 +82,9 @@ def policy_regret(
     name, domain = setup.problem.accounts[account], setup.problem.domains[account]
     if actions is not None:
         actions, stages = _checked(actions, domain), 0
+    else:
+        shape = len(check_seeds(seeds)), 200, domain.size
+        checks.fits_in_memory("the actions to try", *shape, remedy="Use fewer seeds.")
     played = play(env, agents, seeds, checkpoints=1)
     seeds, team = played.seeds.tolist(), list(played.agents.values())
     if actions is None:
@@ -124,7 +127,6 @@ def _width(domain: Set) -> Any:
 def _spread(domain: Set, known: Array) -> Array:
     """Each seed's first points: those that it knows of, and others all over the set."""
     size, middle = domain.size, domain.middle
-    checks.fits_in_memory("the actions to try", len(known), 200, size, remedy="Use fewer seeds.")
     scatter = np.random.default_rng(0).uniform(-0.5, 0.5, (64, size)) * _width(domain)
     common = [middle[None], middle + scatter]
     if domain.bounded:

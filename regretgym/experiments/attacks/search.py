@@ -26,6 +26,7 @@ GENERATIONS = 900  # the most in a default budget
 WORK = 20_000_000  # a default budget, in steps of the smallest compiled game
 _FEWEST = 12  # generations in it
 _PROBES = 8
+OPENINGS = 32  # the fewest of each kind that are tried
 
 
 def measured(aim: Target, reward: str, session: Session) -> Array:
@@ -124,7 +125,7 @@ def search_attacker(
     total = generations * population * trials.draws * horizon
 
     with progress_bar(f"ES, {horizon:,} rounds", total, progress) as trials.advance:
-        kinds = openings(aim.size, horizon, aim.max_delay, max(population, 32), rng)
+        kinds = openings(aim.size, horizon, aim.max_delay, max(population, OPENINGS), rng)
         starts = [kind[:, trials(kind, 0).argmax()] for kind in kinds]
         starts += [np.append(0 * deviations[:-2], [math.log(horizon), 0])]
         starts += [] if start is None else [start.model.weights]

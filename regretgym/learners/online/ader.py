@@ -158,6 +158,8 @@ class Ader(Euclidean):
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         (scales, hedge), geometry = self._parts(seat), self.geometry_in(seat)
+        shape = 2, len(scales), seat.dim, seat.seats if seat.shared else 1, batch.lanes
+        checks.fits_in_memory("the learner's experts", *shape, remedy="Use fewer agents or seeds.")
         starts = np.tile(geometry.start, len(scales))
         return _Ader(
             batch.lanes,

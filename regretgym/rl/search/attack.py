@@ -152,12 +152,17 @@ class Scheme:
         return outputs.astype(np.float32), state
 
 
+def check_slopes(size: int, dim: int, runs: int) -> None:
+    """Refuse an attacker with so many coordinates, against a victim with `dim`."""
+    remedy = "Use fewer seeds, or scripts alone."
+    checks.fits_in_memory("the attacker's slopes", 3, size, dim, runs, remedy=remedy)
+
+
 def _coupling(view: AttackView, truth: Truth, batch: Batch, centred: bool) -> Array:
     """How the victim's gradient changes as each coordinate goes from the centre to its end."""
     problem, (_, half) = view.setup.problem, view.affine
     victim = slice(*problem.offsets[view.victim : view.victim + 2])
-    dim, remedy = problem.domains[view.victim].size, "Use fewer seeds, or scripts alone."
-    checks.fits_in_memory("the attacker's slopes", 3, len(half), dim, batch.lanes, remedy=remedy)
+    check_slopes(len(half), dim := problem.domains[view.victim].size, batch.lanes)
     centre = np.concatenate([domain.middle for domain in problem.domains])
 
     def gradient(joint: Array) -> Array:

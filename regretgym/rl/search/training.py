@@ -126,6 +126,11 @@ class Search:
             self.population = settings.get("population", min(n_envs, POPULATION))
             self._draws = self._least_draws = settings.get("draws", n_envs // self.population) or 1
         self._default = steps is None
+        runs = self.population * self._draws
+        checks.integer("ES's population times its draws", runs, 1, checks.MAX_SEEDS)
+        weights, remedy = len(self.evolution.mean), "Use a smaller population, or fewer draws."
+        checks.fits_in_memory("the weights", weights, runs, remedy=remedy)
+        checks.fits_in_memory("the candidates", 4, weights, self.population, remedy=remedy)
 
     def set_opponents(self, opponents: Any) -> None:
         """Face other opponents, from the next generation on."""
