@@ -11,16 +11,20 @@ import time
 
 MEASURED = """
 import resource, time
+{helpers}
+def run(n): {code}
+run(0.1)
+for size in (1, 10):
+    began = time.{clock}()
+    run(size)
+    print(time.{clock}() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+"""
+HELPERS = """
 from regretgym import delays, make, play, wrappers
 def game(rounds): return make("Matrix-v0", max_cycles=rounds)
 def task(rounds, delay=0, **options):
     env = make("OnlineLinear-v0", max_cycles=rounds, **options)
     return wrappers.Delay(env, delays.Uniform(0, delay))
-def run(n): {code}
-run(0.1)
-began = time.perf_counter()
-run({size})
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 """
 FIRST_PLAY = (
     "import regretgym as rg; from regretgym import delays, wrappers as w;"
@@ -49,20 +53,26 @@ def python(code, **environment):
     return time.perf_counter() - began, done.stdout.split()
 
 
+def print_growth(cases, helpers, clock="perf_counter"):
+    """Each case is code in which `n` is 1, and then 10."""
+    python("\n".join([helpers, "n = 0.1", *cases.values()]))  # fills the kernel cache
+    print("| Size | Time | Peak memory | With the first number times ten | Peak memory |")
+    print("|---|--:|--:|--:|--:|")
+    for name, code in cases.items():
+        found = map(float, python(MEASURED.format(helpers=helpers, code=code, clock=clock))[1])
+        print(
+            "| {} | {:.2g} s | {:.0f} MB | {:.2g} s | {:.0f} MB |".format(name, *found), flush=True
+        )
+
+
 def main():
     print("| Process | With nothing compiled | Later |\n|---|--:|--:|")
     for name, code in {"First `play`": FIRST_PLAY, "First `step`": FIRST_STEP}.items():
         with tempfile.TemporaryDirectory() as cache:
             first, *later = (python(code, NUMBA_CACHE_DIR=cache)[0] for _ in range(4))
         print(f"| {name} | {first:.1f} s | {min(later):.2f} s |")
-    print("\n| Size | Time | Peak memory | With the first number times ten | Peak memory |")
-    print("|---|--:|--:|--:|--:|")
-    for name, code in GROWTH.items():
-        cells = []
-        for size in (1, 1, 10):  # the first fills the kernel cache
-            seconds, peak = map(float, python(MEASURED.format(code=f"{code}.regret", size=size))[1])
-            cells += [f"{seconds:.2g} s", f"{peak:.0f} MB"]
-        print(f"| {name} | {' | '.join(cells[2:])} |")
+    print()
+    print_growth({name: f"{code}.regret" for name, code in GROWTH.items()}, HELPERS)
 
 
 if __name__ == "__main__":
