@@ -230,7 +230,9 @@ def test_it_learns_from_teammates_of_another_kind(learner):
         (lambda: played(linear(sets.Unconstrained(3)), Ader()), "diameter"),
         (lambda: played(linear(sets.Ball(1, 1001), None), OnlineNewton()), "at most 1000"),
         (
-            lambda: rg.play(rg.make("OnlineLinear-v0", dim=10**5, agents=900), Ader(), 1, 1),
+            lambda: rg.play(
+                rg.make("OnlineLinear-v0", dim=10**6, max_cycles=10**12, agents=30), Ader(), 1, 1
+            ),
             "experts",
         ),
         (lambda: played(linear(sets.Ball(1, 1000), None, agents=600), OnlineNewton()), "matrices"),
