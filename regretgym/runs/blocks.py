@@ -19,6 +19,7 @@ from regretgym.engine.groups import like_seats
 from regretgym.engine.pools import Pool, compiled
 from regretgym.engine.session import Session
 from regretgym.engine.setup import Setup
+from regretgym.feedback.corruption import Corruption
 from regretgym.runs.recording import Recording
 
 CHUNK_SECONDS = 0.05
@@ -129,6 +130,7 @@ def _block_size(setup: Setup, team: Sequence[Any], runs: int, threads: int) -> i
     size = int(problem.offsets[-1])
     players = 1 if problem.shared or size < _LONG else len(like_seats(setup, team, 1))
     crowd = not problem.shared and problem.slots >= _CROWD and setup.max_delay == 0
+    crowd = crowd and not any(isinstance(each, Corruption) for each in setup.channels)  # by seat
     if crowd and size == problem.slots and players <= WIDTH:
         return 1  # the seats fill the vectors
     fitting = _BLOCK_ENTRIES // size
