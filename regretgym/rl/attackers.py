@@ -144,6 +144,10 @@ class ScriptedAttacker(Attacker, Agent):
     def watches(self) -> bool:  # type: ignore[override]
         return getattr(self.script, "watches", False)
 
+    @property
+    def sees_others(self) -> bool:  # type: ignore[override]
+        return getattr(self.script, "sees_others", False)
+
     def _checked(self, kind: Any, job: str) -> Any:
         if not isinstance(self.script, kind):
             raise IncompatibleError(f"{self!r} cannot {job}: run exploit with those picks")
