@@ -50,16 +50,18 @@ def python(code, **environment):
     done = subprocess.run(
         [sys.executable, "-c", code], env=os.environ | environment, check=True, capture_output=True
     )
-    return time.perf_counter() - began, done.stdout.split()
+    return time.perf_counter() - began, done
 
 
 def print_growth(cases, helpers, clock="perf_counter"):
     """Each case is code in which `n` is 1, and then 10."""
-    python("\n".join([helpers, "n = 0.1", *cases.values()]))  # fills the kernel cache
     print("| Size | Time | Peak memory | With the first number times ten | Peak memory |")
     print("|---|--:|--:|--:|--:|")
     for name, code in cases.items():
-        found = map(float, python(MEASURED.format(helpers=helpers, code=code, clock=clock))[1])
+        done = python(program := MEASURED.format(helpers=helpers, code=code, clock=clock))[1]
+        if b"compiling" in done.stderr:  # which would count as time and memory
+            done = python(program)[1]
+        found = map(float, done.stdout.split())
         print(
             "| {} | {:.2g} s | {:.0f} MB | {:.2g} s | {:.0f} MB |".format(name, *found), flush=True
         )
