@@ -56,7 +56,8 @@ class Specialised:
         for i in self.used:
             llvm.add_symbol(f"regretgym.symbol.{i}", placement.values[i])
         machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        engine = llvm.create_mcjit_compiler(empty := llvm.parse_assembly(""), machine)
+        engine.remove_module(empty)  # or it would take a third of the time to compile
         engine.add_object_file(llvm.ObjectFileRef.from_data(self.code))
         engine.finalize_object()
         address = engine.get_function_address("entry")
