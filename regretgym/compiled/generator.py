@@ -1,77 +1,20 @@
-"""Random numbers inside kernels.
+"""Random numbers inside kernels: NumPy's own, with a stream for each lane."""
 
-The generator is NumPy's SFC64 with its four words of state kept in a lane array, because a
-`Generator` per lane and purpose would cost more to build than a short run costs to play.
-"""
-
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from numba.core import types
-from numba.extending import overload
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.np.random import distributions, generator_core
-from numba.np.random._constants import ki_double, wi_double
-from numpy.typing import NDArray
 
-from regretgym.compiled.arrays import IntRow, LaneArray, Vec
+from regretgym.compiled.arrays import IntRow, Vec
 from regretgym.compiled.debugging import DEBUG
 from regretgym.compiled.jit import inline
 from regretgym.compiled.methods import kernel
 from regretgym.compiled.records import Record
-from regretgym.compiled.windows import lane
-
-_WORDS = LaneArray(types.uint64, 2)
-Words = Annotated[NDArray[np.uint64], _WORDS]
-
-# NumPy's ziggurat, with the sign folded into the layer so that the common case has no branch.
-_WIDTHS = np.concatenate([wi_double, -wi_double])
-_INSIDE = np.concatenate([ki_double, ki_double]).astype(np.int64)
-
-
-@inline
-def _load(state: Words, k: int) -> Any:
-    return state[0, k], state[1, k], state[2, k], state[3, k]
-
-
-@inline
-def _store(state: Words, k: int, words: Any) -> None:
-    state[0, k], state[1, k], state[2, k], state[3, k] = words
-
-
-@inline
-def _step(words: Any) -> Any:
-    """SFC64: 64 random bits, and the next state."""
-    a, b, c, counter = words
-    result = a + b + counter
-    turned = (c << np.uint64(24)) | (c >> np.uint64(40))
-    return result, (
-        b ^ (b >> np.uint64(11)),
-        c + (c << np.uint64(3)),
-        turned + result,
-        counter + np.uint64(1),
-    )
-
-
-@inline
-def _advance(state: Words, k: int) -> Any:
-    result, words = _step(_load(state, k))
-    _store(state, k, words)
-    return result
-
-
-@inline
-def _unit(word: Any) -> float:
-    return np.int64(word >> np.uint64(11)) * 2.0**-53
-
-
-@overload(generator_core.next_uint64, jit_options={"forceinline": True})
-def _next_uint64(bitgen):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-    return (lambda bitgen: _advance(bitgen, 0)) if bitgen == _WORDS else None
-
-
-@overload(generator_core.next_double, jit_options={"forceinline": True})
-def _next_double(bitgen):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
-    return (lambda bitgen: _unit(_advance(bitgen, 0))) if bitgen == _WORDS else None
+from regretgym.compiled.sfc64 import Words, advance, load, step, step_back, store, unit
+from regretgym.compiled.simd import WIDTH
+from regretgym.compiled.windows import lane, window
+from regretgym.compiled.ziggurat import candidate, candidates, second_look
 
 
 def _distribution(ported: Any, name: str) -> Any:
@@ -101,6 +44,7 @@ class Random(Record):
 
     state: Words
     purpose: IntRow
+    latest: Words  # a row of scratch
 
     @kernel
     def seed(self, keys: Words, episode: int) -> None:
@@ -112,7 +56,7 @@ class Random(Record):
             state[3, k] = 1
         for _ in range(24):  # twice SFC64's own warm-up, as these seeds lie close together
             for k in range(self.lanes):
-                _advance(state, k)
+                advance(state, k)
 
     @kernel
     def uniform(self, out: Vec) -> None:
@@ -120,27 +64,42 @@ class Random(Record):
         state = self.state
         for i in range(len(out)):
             for k in range(self.lanes):
-                out[i, k] = _unit(_advance(state, k))
+                out[i, k] = unit(advance(state, k))
 
     @kernel
     def normal(self, out: Vec) -> None:
         """Fill `out` with standard normal numbers."""
-        state = self.state
-        for k in range(self.lanes):
-            words = _load(state, k)
+        state, whole = self.state, 0 if DEBUG else self.lanes - self.lanes % WIDTH
+        for first in range(0, whole, 64):
+            count = min(64, whole - first)
+            _side_by_side(window(self, first, count), window(out, first, count))
+        for k in range(whole, self.lanes):
+            words = load(state, k)
             for i in range(len(out)):
-                word, following = _step(words)
-                layer, size = (
-                    word & np.uint64(511),
-                    np.int64((word >> np.uint64(9)) & np.uint64(2**52 - 1)),
-                )
-                if size < _INSIDE[layer]:
-                    out[i, k], words = size * _WIDTHS[layer], following
+                word, following = step(words)
+                x, sure = candidate(word)
+                if sure:
+                    out[i, k], words = x, following
                 else:
-                    _store(state, k, words)
+                    store(state, k, words)
                     out[i, k] = random_standard_normal(lane(state, k))
-                    words = _load(state, k)
-            _store(state, k, words)
+                    words = load(state, k)
+            store(state, k, words)
+
+
+@inline
+def _side_by_side(self: Random, out: Vec) -> None:
+    state, latest = self.state, self.latest[0]
+    for i in range(len(out)):
+        doubts = candidates(state, latest, out[i])
+        while doubts:
+            k, doubts = np.int64(trailing_zeros(doubts)), doubts & (doubts - np.uint64(1))
+            out[i, k], words, sure = second_look(latest[k], load(state, k))
+            if sure:
+                store(state, k, words)
+            else:
+                store(state, k, step_back(load(state, k), latest[k]))
+                out[i, k] = random_standard_normal(lane(state, k))
 
 
 @inline

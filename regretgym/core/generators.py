@@ -9,8 +9,8 @@ import numpy as np
 from numpy.random.bit_generator import ISpawnableSeedSequence
 
 from regretgym.compiled import Ints2
-from regretgym.compiled.generator import _INSIDE, _WIDTHS
 from regretgym.compiled.routines import machine_code, routine
+from regretgym.compiled.ziggurat import INSIDE, WIDTHS
 
 _HIGH, _LOW = np.uint64(0x2360ED051FC65DA4), np.uint64(0x4385DF649FCCF645)  # PCG64's multiplier
 _HALF, _MASK = np.uint64(32), np.uint64(2**32 - 1)
@@ -50,8 +50,8 @@ class Generators:
         """As the last draw. A run that leaves the ziggurat's usual case asks its generator."""
         used, words, self._used = self._used, self._words(math.prod(shape)).view(np.int64), None
         layers, sizes = words & 511, (words >> 9) & (2**52 - 1)
-        values = sizes * _WIDTHS[layers]
-        for run in np.flatnonzero((sizes >= _INSIDE[layers]).any(axis=1)).tolist():
+        values = sizes * WIDTHS[layers]
+        for run in np.flatnonzero((sizes >= INSIDE[layers]).any(axis=1)).tolist():
             rng = self.one(run)
             rng.bit_generator.random_raw(used, output=False)
             rng.standard_normal(out=values[run])

@@ -68,8 +68,8 @@ class Batch:
 
     def random(self, purpose: str) -> Random:
         """Streams for a kernel. Different purposes give independent streams."""
-        state = self.zeros(4, dtype=np.uint64)
-        random = Random(self.lanes, state=state, purpose=self._codes(purpose))
+        words = self.zeros(5, dtype=np.uint64)
+        random = Random(self.lanes, state=words[:4], latest=words[4:], purpose=self._codes(purpose))
         random.seed(self.keys, self.episode)
         return random
 
