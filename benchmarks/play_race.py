@@ -37,8 +37,8 @@ def unspecialised(ours):
         ours()
 
 
-def race_play(name, seeds, scale, target):
-    build, rounds = WORKLOADS[name]
+def race_play(name, seeds, scale, target, workloads=WORKLOADS):
+    build, rounds = workloads[name]
     rounds = 100 * max(1, round(rounds * scale / 100))
     env, agent, baseline = build(rounds, NOISE)
 

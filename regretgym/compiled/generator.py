@@ -93,7 +93,7 @@ def _side_by_side(self: Random, out: Vec) -> None:
     for i in range(len(out)):
         doubts = candidates(state, latest, out[i])
         while doubts:
-            k, doubts = np.int64(trailing_zeros(doubts)), doubts & (doubts - np.uint64(1))
+            k, doubts = trailing_zeros(doubts), doubts & (doubts - 1)
             out[i, k], words, sure = second_look(latest[k], load(state, k))
             if sure:
                 store(state, k, words)

@@ -104,4 +104,4 @@ def candidates(typing_context: Any, state: Any, latest: Any, out: Any) -> Any:
             b.store(b.or_(b.load(doubts), b.shl(bits, k)), doubts)
         return b.load(doubts)
 
-    return types.uint64(state, latest, out), generate
+    return types.int64(state, latest, out), generate

@@ -59,6 +59,7 @@ class Problem:
     needs_solver = False  # whether `hindsight` is too slow to run after every training episode
     certified = True  # whether true regret and gap can be computed; else results leave them out
     in_python = False  # whether its oracle calls back into Python, so that threads cannot help
+    by_lane = False  # whether its oracle takes the runs one at a time
     dense = False  # whether its runs share a matrix product, which is quicker for many at once
     randomize = False  # whether each episode plays `draw(rng)`
     metrics: tuple[str, ...] = ()  # the further ones that tables show

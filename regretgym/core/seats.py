@@ -116,6 +116,7 @@ class Agent(Settings):
     timed: ClassVar[bool] = False  # whether it is given the truth only to read the stage's round
     fields: ClassVar[bool] = False  # whether each note must end with the loss's whole field
     sees_others: ClassVar[bool] = False  # whether its messages must have `others`
+    by_lane: ClassVar[bool] = False  # whether its player takes the runs one at a time
     together: ClassVar[bool] = False
     """Whether one player can serve like seats of a game, side by side along its lanes. It is
     built for the first of them, and may tell seats apart only by `batch.random(seat.name)`."""

@@ -40,6 +40,7 @@ class Set(Settings):
 
     bounded = True
     in_python = False  # whether its state calls back into Python, so that threads cannot help
+    by_lane = False  # whether its state takes the runs one at a time
     far = 1e16  # how many times its size away a point may lie, and still be projected well
 
     def state(self, lanes: int) -> SetState:

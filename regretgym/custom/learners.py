@@ -35,6 +35,7 @@ class Compiled(Agent):
     agent: Any
 
     needs = None
+    by_lane = True
 
     @property
     def sees_others(self) -> bool:  # type: ignore[override]

@@ -42,6 +42,7 @@ class CustomGame(Game):
     needs_solver = True
     statistics = 1  # the evaluations so far
     strong_convexity = 0.0
+    by_lane = True
 
     def __init__(self, functions: Functions, domains: tuple[Set, ...], **declared: Any) -> None:
         self.domains = domains

@@ -47,6 +47,8 @@ class CustomTask(Task):
     stream: streams.Rows
     start: Array | None = None
 
+    by_lane = True
+
     def __init__(
         self,
         functions: Functions,

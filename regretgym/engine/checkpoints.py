@@ -144,11 +144,15 @@ class Checkpoints:
         """The part that belongs to some of the runs."""
         return Checkpoints(self.rounds, *(window(each, first, count) for each in self._arrays))
 
-    def blank(self) -> "Checkpoints":
-        """Empty checkpoints of the same shapes."""
-        return Checkpoints(
-            self.rounds, *(zeros(*each.shape, dtype=each.dtype) for each in self._arrays)
-        )
+    @property
+    def entries(self) -> int:
+        """The numbers that are kept of each run."""
+        return sum(math.prod(each.shape[:-1]) for each in self._arrays)
+
+    def blank(self, runs: int) -> "Checkpoints":
+        """Empty checkpoints like these, for so many runs."""
+        arrays = (zeros(*each.shape[:-1], runs, dtype=each.dtype) for each in self._arrays)
+        return Checkpoints(self.rounds, *arrays)
 
     def reorder(self, runs: Any) -> None:
         for array in self._arrays:

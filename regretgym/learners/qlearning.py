@@ -181,6 +181,7 @@ class QLearning(Agent):
 
     needs = None
     sees_others = timed = True
+    by_lane = True
 
     def validate(self) -> None:
         self._set(

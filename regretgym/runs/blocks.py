@@ -1,7 +1,6 @@
 """Spreading runs over threads, in chunks short enough for progress and Ctrl-C."""
 
 import itertools
-import math
 import os
 import queue
 import threading
@@ -15,18 +14,14 @@ from regretgym.compiled.simd import WIDTH
 from regretgym.core.problem import Problem
 from regretgym.core.random import Batch
 from regretgym.engine.checkpoints import Checkpoints
-from regretgym.engine.groups import like_seats
 from regretgym.engine.pools import Pool, compiled
 from regretgym.engine.session import Session
 from regretgym.engine.setup import Setup
-from regretgym.feedback.corruption import Corruption
+from regretgym.runs.lanes import block_size, is_vectorised
 from regretgym.runs.recording import Recording
 
 CHUNK_SECONDS = 0.05
-_BLOCK_ENTRIES = 1024  # coordinates times lanes at which a block's state still fits the cache
-_LONG = 96  # coordinates, from which a player's loops are long enough with one vector of lanes
-_HEAVY_ROUND = 100_000  # coordinates delivered per round and run
-_CROWD = 256  # seats
+_SPARE = 2**20  # recorded numbers of a run, up to which spare lanes may keep them too
 _COPIES = 64  # of an env under wrappers from elsewhere, at one time
 _WORTH_THREADS = 200_000  # coordinates times rounds times runs
 
@@ -49,8 +44,11 @@ def play_in_blocks(
     order = _by_member(setup, team, seeds)
 
     def player(session: Session, first: int) -> Callable[[int], None]:
-        runs = order[first : first + session.batch.lanes]
-        return recording.player(session, runs) if recording and recording.names else session.run
+        if not (recording and recording.names):
+            return session.run
+        return recording.player(
+            session, order.take(first + np.arange(session.batch.lanes), mode="clip")
+        )
 
     instances = _play(setup, team, [seeds[k] for k in order], checkpoints, advance, threads, player)
     if (order[:-1] < order[1:]).all():
@@ -93,7 +91,7 @@ def _play(
     if in_python or size * runs * setup.horizon < _WORTH_THREADS:
         threads = 1
     threads = threads or cores()
-    lanes = runs if in_python else _block_size(setup, team, runs, threads)
+    lanes = runs if in_python else block_size(setup, team, runs, threads)
     lanes = min(lanes, _COPIES) if setup.outside else lanes
     firsts, stop, worker = range(0, runs, lanes), threading.Event(), threading.local()
     # With many blocks, a thread rewinds one session, which records into checkpoints of its own.
@@ -101,47 +99,32 @@ def _play(
         setup.problem.randomize or setup.outside
     )
 
+    # Spare lanes fill a block's last vector. They play the runs that follow, or repeat the last.
+    fills = not in_python and checkpoints.entries <= _SPARE and is_vectorised(setup, team)
+
     def play_block(first: int, report: Callable[[int], object]) -> Sequence[Problem]:
         if stop.is_set():
             return []
-        batch = Batch(seeds[first : first + lanes])
-        target, chunk = checkpoints.window(first, batch.lanes), 1
+        count, chunk = min(lanes, runs - first), 1
+        width = count + (-count % WIDTH if fills and count > 1 else 0)
+        batch = Batch([seeds[min(k, runs - 1)] for k in range(first, first + width)])
+        target, apart = checkpoints.window(first, count), reuse or width > count
         if not (hasattr(worker, "session") and worker.session.rewind(batch)):
-            own = target.blank() if reuse else target
+            own = target.blank(width) if apart else target
             worker.session = Session(setup, team, batch, own, reusable=reuse)
         session, run = worker.session, player(worker.session, first)
         while (left := setup.horizon - session.played) and not stop.is_set():
             chunk, began = min(chunk, left), time.perf_counter()
             run(chunk)
-            report(chunk * batch.lanes)
+            report(chunk * count)
             share = CHUNK_SECONDS / (time.perf_counter() - began + 1e-9)
             chunk = max(1, int(chunk * min(share, 16)))
-        if reuse:
-            target.fill(session.checkpoints)
-        return session.truth.instances
+        if apart:
+            target.fill(session.checkpoints.window(0, count))
+        return session.truth.instances[:count]
 
     blocks = in_threads(play_block, firsts, threads, advance, stop)
     return [each for block in blocks for each in block] if setup.problem.randomize else blocks[0]
-
-
-def _block_size(setup: Setup, team: Sequence[Any], runs: int, threads: int) -> int:
-    """Equal blocks, as many as a multiple of the threads, of whole vectors where possible."""
-    problem = setup.problem
-    size = int(problem.offsets[-1])
-    players = 1 if problem.shared or size < _LONG else len(like_seats(setup, team, 1))
-    crowd = not problem.shared and problem.slots >= _CROWD and setup.max_delay == 0
-    crowd = crowd and not any(isinstance(each, Corruption) for each in setup.channels)  # by seat
-    if crowd and size == problem.slots and players <= WIDTH:
-        return 1  # the seats fill the vectors
-    fitting = _BLOCK_ENTRIES // size
-    if not all(model.lockstep for model in setup.delays):
-        fitting = 0  # each lane then has its own messages in flight
-    least = WIDTH if size >= _LONG * players and not problem.dense else 4 * WIDTH
-    most = min(max(fitting, least), 16 * WIDTH)
-    if size * (len(problem.seats) if problem.shared else 1) > _HEAVY_ROUND:
-        most = WIDTH  # Ctrl-C waits for a block's round
-    lanes = math.ceil(runs / (threads * math.ceil(runs / (most * threads))))
-    return lanes if lanes < WIDTH // 2 else WIDTH * math.ceil(lanes / WIDTH)
 
 
 def in_threads(

@@ -54,6 +54,7 @@ class Custom(Set):
     radius: float | None = None
 
     far = 1e8  # from further away, the usual formulas lose all their digits
+    by_lane = True
 
     def validate(self) -> None:
         dim = checks.integer("dim", self.dim, 1, MAX_COORDINATES)

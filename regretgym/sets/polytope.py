@@ -32,6 +32,8 @@ class Polytope(Set):
     b_eq: Any = None
     scale: float = 1.0
 
+    by_lane = True
+
     def validate(self) -> None:
         rows, levels = self._system("A", "b")
         if self.A_eq is not None or self.b_eq is not None:

@@ -15,7 +15,7 @@ def numpy_twin(random, lane):
 
 
 @pytest.mark.parametrize(("ours", "theirs"), [("uniform", "random"), ("normal", "standard_normal")])
-@pytest.mark.parametrize("lanes", [1, 19])
+@pytest.mark.parametrize("lanes", [1, 83])
 def test_draws_are_numpys_own(ours, theirs, lanes):
     batch = Batch(range(lanes))
     random, out = batch.random("test"), batch.zeros(20_000)

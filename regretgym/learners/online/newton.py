@@ -119,6 +119,7 @@ class OnlineNewton(Euclidean):
     delta: float | None = None
 
     timed = True  # it asks which task this is
+    by_lane = True
 
     def validate(self) -> None:
         self._check(checks.positive, "beta", "epsilon", "delta")
