@@ -101,7 +101,7 @@ def test_box_muller_is_gaussian_in_independent_pairs():
 def test_the_command_prints_the_table_of_a_named_workload(capsys):
     main(["many_seats", "-k", "300 firms, 1 seed, 1,000 rounds", "-k", "exact"])
     *_, rule, row, mean = capsys.readouterr().out.splitlines()
-    assert rule == "|---|---|--:|--:|--:|"
+    assert rule == "|---|---|--:|--:|--:|--:|"
     assert row.startswith("| Cournot, 300 firms, 1 seed, 1,000 rounds, exact | ")
     assert mean.startswith("| **Geometric mean** |")
     for arguments in (["nothing"], ["play", "-k", "nothing"]):

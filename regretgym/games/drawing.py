@@ -24,6 +24,8 @@ class Instances(Sequence[Any]):
         self._made: list[Any] = [None] * len(values)
 
     def __getitem__(self, run: Any) -> Any:
+        if isinstance(run, slice):
+            return [self[k] for k in range(len(self))[run]]
         if self._made[run] is None:
             own = {name: values[run] for name, values in self.parameters.items()}
             self._made[run] = self.game.instance(**own)

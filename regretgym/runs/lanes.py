@@ -9,6 +9,8 @@ from regretgym.core.problem import distinct
 from regretgym.engine.groups import like_seats
 from regretgym.engine.pools import members
 from regretgym.engine.setup import Setup
+from regretgym.feedback.corruption import Corruption
+from regretgym.feedback.promises import is_ours
 
 _ENTRIES = 1024  # coordinates times lanes at which a block's state still fits the cache
 _LONG = 96  # coordinates, from which a player's loops are long enough with one vector of lanes
@@ -25,6 +27,7 @@ def block_size(setup: Setup, team: Sequence[Any], runs: int, threads: int) -> in
     size = int(problem.offsets[-1])
     players = problem.slots if problem.shared else len(like_seats(setup, team, 1))
     crowd = not problem.shared and problem.slots >= _CROWD and setup.max_delay == 0
+    crowd = crowd and not any(isinstance(each, Corruption) for each in setup.channels)  # by seat
     if crowd and size == problem.slots and players <= WIDTH:
         return 1  # the seats fill the vectors
     if share <= min(size // players // _PER_SINGLE, WIDTH // 2):
@@ -47,9 +50,10 @@ def is_vectorised(setup: Setup, team: Sequence[Any]) -> bool:
     problem = setup.problem
     parts = [problem, *(each for agent in distinct(team) for each in members(agent))]
     parts += [problem.domains[seats[0]] for seats in problem.alike]
+    parts += [getattr(problem, "schedule", problem), *setup.delays, *setup.channels]
     many_deliveries = problem.shared and len(problem.domains) > 1
     return not (
-        any(getattr(part, "by_lane", False) for part in parts)
+        any(getattr(part, "by_lane", False) or not is_ours(part) for part in parts)
         or problem.network is not None
         or (many_deliveries and not all(model.lockstep for model in setup.delays))
     )
