@@ -2,7 +2,8 @@
 
     python -m benchmarks.scale.features [TEXT ...]
 
-With any TEXT, only the rows whose names hold one of them are measured.
+With any TEXT, only the rows whose names hold one of them are measured. Rounds are not specialised,
+as that fixed cost would fall on one size and not on the other.
 """
 
 import sys
@@ -13,7 +14,10 @@ HELPERS = """
 import numpy as np
 import regretgym as rg
 from regretgym import adversaries, make, sets, wrappers
+from regretgym.compiled import tiers
 from regretgym.wrappers import Alternating, Bandit, Corrupt, DiscreteActions
+
+tiers.WORTH_COMPILING = np.inf
 
 def normal(*shape):
     return np.random.default_rng(0).normal(size=[int(each) for each in shape])
