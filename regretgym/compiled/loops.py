@@ -30,14 +30,18 @@ class Expression(LaneValue):
 
 
 @contextmanager
-def loop(builder: Any, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
-    """A counted loop that LLVM leaves as written: its rewrites only slow short loops down."""
+def loop(builder: Any, start: Any, stop: Any, step: int = 1, long: bool = False) -> Iterator[Any]:
+    """A counted loop that LLVM leaves as written: its rewrites only slow short loops down.
+
+    Specialised code knows the count, and may unroll one that is not `long`.
+    """
     with cgutils.for_range_slice(builder, start, stop, start.type(step)) as (index, _):
         yield index
         latch, module = builder.block, builder.module
-    hint = module.add_metadata([ir.MetaDataString(module, AS_WRITTEN)])
+    names = [AS_WRITTEN] + ["llvm.loop.unroll.disable"] * long
+    hints = [module.add_metadata([ir.MetaDataString(module, name)]) for name in names]
     identity = ir.values.MDValue(module, [], name=str(len(module.metadata)))
-    identity.operands = (identity, hint)
+    identity.operands = (identity, *hints)
     latch.terminator.set_metadata("llvm.loop", identity)
 
 
@@ -156,7 +160,7 @@ class Chunk:
                         include(builder.extract_element(parts, rows.type(part)))
             with (
                 builder.if_then(builder.not_(adjacent)),
-                loop(builder, zero, rows.type(WIDTH)) as part,
+                loop(builder, zero, rows.type(WIDTH), long=True) as part,
             ):
                 include(fold(self, part, whole, WIDTH))
         return fold(self, whole, rows, 1, result)

@@ -44,7 +44,7 @@ class Specialised:
         lines.append(_ENTRY.format(kernel.symbol, blueprint.tables[0][0]))
         module = llvm.parse_assembly("\n".join(lines))
         module.triple, module.data_layout = llvm.get_process_triple(), codegen._data_layout
-        _flatten(module, kernels, codegen._pass_builder(opt=3))
+        _flatten(module, kernels, codegen._pass_builder(opt=2))
         for symbol, each in kernels.items():  # for the calls that are left
             llvm.add_symbol(symbol, each.address())
         self.kernel, self.code = kernel, codegen._tm.emit_object(module)

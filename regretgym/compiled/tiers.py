@@ -13,9 +13,9 @@ from regretgym.compiled.methods import Kernel
 from regretgym.compiled.records import Record
 from regretgym.compiled.specialising import Specialised
 
-WORTH_COMPILING = 0.5  # seconds, spent or foreseen, by all the records of a blueprint
-WORTH_LINKING = 0.003  # seconds, by one record
-_PARTS = 256  # records, beyond which linking takes too long
+WORTH_COMPILING = 0.5  # seconds that all the records of a blueprint have taken
+WORTH_LINKING = 1e-4  # seconds, taken or foreseen, for each part of one record
+_FEW, _MANY = 20, 256  # parts: about the least that a round has, and the most that get linked
 _lock = threading.Lock()
 
 
@@ -37,8 +37,9 @@ class Tiered:
     """
 
     def __init__(self, record: Record, name: str) -> None:
-        self._record, self._name = record, name
+        self._record, self._kernel = record, getattr(type(record), name)
         self._seconds, self._steps, self._possible = 0.0, 0, not DEBUG
+        self._replaced = 0
         self._account: Any = None
         self._linked: Any = None
 
@@ -47,38 +48,38 @@ class Tiered:
         if self._account and self._replaced != self._count_replaced():
             self._linked = self._account = None
         if self._possible and not self._linked:
-            timed = self._seconds > WORTH_LINKING / 16
+            timed = self._seconds > WORTH_LINKING
             self._consider(self._seconds / self._steps * ahead if timed else 0.0)
             steps = steps if self._linked else min(steps, 16 * self._steps + 16)
         if self._linked:
             return self._linked(steps)
-        general, began = self._record.bind(self._name, steps), time.perf_counter()
+        general, began = self._record.bind(self._kernel.name, steps), time.thread_time()
         done = general()
-        seconds = time.perf_counter() - began
+        seconds = time.thread_time() - began
         self._seconds, self._steps = self._seconds + seconds, self._steps + done
         if self._account:
             self._account.seconds += seconds
         return done
 
     def _consider(self, foreseen: float) -> None:
-        if self._seconds + foreseen < WORTH_LINKING:
+        if not (self._account or self._open_account(self._seconds + foreseen)):
             return
-        kernel = getattr(type(self._record), self._name)
-        if not self._account:
-            self._parts = list(itertools.islice(self._record.parts(), _PARTS))
-            self._replaced = self._count_replaced()
-            self._possible = len(self._parts) < _PARTS and not any(
-                part.calls_python for part in self._parts
-            )
-            if not self._possible:
-                return
-            self._blueprint, self._placement = blueprint_of(self._record)
-            self._account = _account(self._blueprint, kernel)
         account = self._account
-        if account.code or account.seconds + foreseen >= WORTH_COMPILING:
+        if account.code or account.seconds >= WORTH_COMPILING:
             with _lock:
-                account.code = account.code or Specialised(self._blueprint, kernel)
+                account.code = account.code or Specialised(self._blueprint, self._kernel)
             self._linked = account.code.link(self._record, self._placement)
+
+    def _open_account(self, seconds: float) -> bool:
+        if seconds < WORTH_LINKING * _FEW:
+            return False
+        parts = self._parts = list(itertools.islice(self._record.parts(), _MANY))
+        self._possible = len(parts) < _MANY and not any(part.calls_python for part in parts)
+        if self._possible and seconds >= WORTH_LINKING * len(parts):
+            self._replaced = self._count_replaced()
+            self._blueprint, self._placement = blueprint_of(self._record)
+            self._account = _account(self._blueprint, self._kernel)
+        return bool(self._account)
 
     def _count_replaced(self) -> int:
         return sum([vars(part).get("replaced", 0) for part in self._parts])

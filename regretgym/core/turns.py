@@ -6,6 +6,8 @@ import numpy as np
 
 from regretgym.compiled import Flag, IntRow, Ints2, IntVec, Record, inline
 
+_APART = 8  # seats, beyond which code for each takes too long to compile
+
 
 class Turns(Record):
     """A turn is a slot, its seat, and the first lane and number of lanes in which it plays."""
@@ -19,6 +21,15 @@ class Turns(Record):
 @inline
 def count_turns(turns: Turns) -> int:
     return turns.count if turns.changing and len(turns.table) > 1 else len(turns.table)
+
+
+@inline
+def is_worth_halving(turns: Turns, first: int, last: int) -> bool:
+    """Whether a kernel should call itself for each half of these turns. In specialised code each
+    seat then has a call of its own, which can be resolved.
+    """
+    most = _APART if turns.lanes > 1 else 3 * _APART
+    return turns.specialised and not turns.changing and 1 < last - first <= most
 
 
 @inline

@@ -8,7 +8,7 @@ seats act -> pickers pick -> mixes are drawn from -> losses and true gradients
 from regretgym.compiled import Fixed, IntVec, Record, Vec, kernel, total, window
 from regretgym.core.seats import Player, ask
 from regretgym.core.stage import Oracle, Stage, rows
-from regretgym.core.turns import count_turns, list_turns, turn
+from regretgym.core.turns import count_turns, is_worth_halving, list_turns, turn
 from regretgym.engine.alternation import Alternation
 from regretgym.engine.checkpoints import Recorder
 from regretgym.engine.draws import Draws
@@ -68,18 +68,26 @@ class Round(Record):
 
     @kernel
     def act(self) -> None:
+        self.ask_seats(0, count_turns(self.mail.turns))
+        for i in range(len(self.from_groups)):
+            self.from_groups[i].scatter()
+        if self.points > 1:
+            self.place(0, self.points)
+
+    @kernel
+    def ask_seats(self, first: int, last: int) -> None:
         mail = self.mail
-        for i in range(count_turns(mail.turns)):
+        if is_worth_halving(mail.turns, first, last):
+            self.ask_seats(first, (first + last) // 2)
+            self.ask_seats((first + last) // 2, last)
+            return
+        for i in range(first, last):
             slot, seat, k, count = turn(mail.turns, i)
             player = player_in_turn(mail, seat, k, count)
             message = window(mail.outgoing[slot], k, count)
             ask(player, message.action)
             if len(message.note):
                 player.annotate(message.note)
-        for i in range(len(self.from_groups)):
-            self.from_groups[i].scatter()
-        if self.points > 1:
-            self.place(0, self.points)
 
     @kernel
     def pick(self) -> None:

@@ -16,7 +16,7 @@ from regretgym.compiled import (
 from regretgym.core.message import Message
 from regretgym.core.seats import Player, tell
 from regretgym.core.stage import Stage
-from regretgym.core.turns import Turns, count_turns, turn
+from regretgym.core.turns import Turns, count_turns, is_worth_halving, turn
 
 
 class Mailboxes(Record):
@@ -108,10 +108,18 @@ class Instant(Router):
 
     @kernel
     def route(self) -> None:
+        self.tell_seats(0, count_turns(self.mail.turns))
+
+    @kernel
+    def tell_seats(self, first: int, last: int) -> None:
         mail = self.mail
-        for i in range(count_turns(mail.turns)):
+        if is_worth_halving(mail.turns, first, last):
+            self.tell_seats(first, (first + last) // 2)
+            self.tell_seats((first + last) // 2, last)
+            return
+        for i in range(first, last):
             slot, sender, k, count = turn(mail.turns, i)
-            message, first = window(mail.outgoing[slot], k, count), first_receiver(mail, sender)
-            for receiver in range(first, first + mail.receivers):
+            message, start = window(mail.outgoing[slot], k, count), first_receiver(mail, sender)
+            for receiver in range(start, start + mail.receivers):
                 tell(player_in_turn(mail, receiver, k, count), message)
                 _trace(mail, receiver, k, message)
