@@ -33,7 +33,7 @@ def against_fastest(workload, ours, baseline, seeds, rounds, per, target):
 
 def unspecialised(ours):
     """As in a process that has yet to play such a round for long."""
-    with mock.patch.object(tiers, "WORTH_LINKING", math.inf):
+    with mock.patch.object(tiers, "WORTH_LOOKING", math.inf):
         ours()
 
 

@@ -21,7 +21,7 @@ def pytest_configure(config):
     if config.getoption("--specialised"):
         from regretgym.compiled import tiers
 
-        tiers.WORTH_COMPILING = tiers.WORTH_LINKING = 0
+        tiers.WORTH_COMPILING = tiers.WORTH_LOOKING = 0
 
 
 def pytest_collection_finish():

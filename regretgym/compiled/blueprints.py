@@ -46,9 +46,9 @@ class _Stretch(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """What the symbols stand for."""
+    """Where one record of a blueprint lies."""
 
-    values: list[int]
+    addresses: list[int]  # what each symbol stands for, and then what each table is a copy of
     held: list[Any]  # keeps that memory alive, even once a record has replaced it
 
 
@@ -64,11 +64,13 @@ class _Draft:
         self.stretches: list[_Stretch] = []
         self.symbols: list[tuple[int, bool]] = []
         self.values: list[int] = []
+        self.originals: list[int] = []
         self.held: list[Any] = []
         self.seen: dict[int, Pointer] = {}
 
-    def table(self, words: list[Any]) -> Pointer:
+    def table(self, words: list[Any], original: int) -> Pointer:
         self.tables.append(words)
+        self.originals.append(original)
         return Pointer("table", len(self.tables) - 1)
 
     def symbol(self, value: int, size: int = 0, read_only: bool = False) -> Pointer:
@@ -84,8 +86,8 @@ class _Draft:
         if record.opaque:
             return own
         words = record._table.tolist()
-        self.held += record, vars(record).copy()
-        words[1], self.seen[id(record)] = own, self.table(words)
+        self.held += record, vars(record).copy(), record._alive.copy()
+        words[1], self.seen[id(record)] = own, self.table(words, record.address)
         for name, (offset, _) in layout.methods.items():
             method = getattr(type(record), name)
             words[offset] = method if isinstance(method, Kernel) else self.symbol(words[offset])
@@ -93,7 +95,9 @@ class _Draft:
             if isinstance(kind, RecordType):
                 words[offset] = self.record(vars(record)[name])
             elif isinstance(kind, RecordList):
-                words[offset] = self.table([self.record(each) for each in vars(record)[name]])
+                words[offset] = self.table(
+                    list(map(self.record, vars(record)[name])), words[offset]
+                )
             elif isinstance(kind, LaneArray | types.Array):
                 self.array(vars(record)[name], kind, words, offset)
             elif name not in layout.fixed:
@@ -109,7 +113,7 @@ class _Draft:
             if has_lanes:  # its strides would only tell equal blueprints apart
                 words[offset + 1 : offset + 2 * kind.ndim : 2] = [0] * kind.ndim
         elif read_only and not has_lanes and array.dtype.kind == "i" and array.size <= _LITERAL:
-            words[offset] = self.table(array.ravel().tolist())
+            words[offset] = self.table(array.ravel().tolist(), words[offset])
         else:
             reach = [
                 (size - 1) * step for size, step in zip(array.shape, array.strides, strict=True)
@@ -135,4 +139,4 @@ class _Draft:
             for each in inside:
                 each.table[each.offset] = symbol._replace(offset=each.table[each.offset] - start)
         blueprint = Blueprint(tuple(map(tuple, self.tables)), tuple(self.symbols))
-        return blueprint, Placement(self.values, self.held)
+        return blueprint, Placement(self.values + self.originals, self.held)

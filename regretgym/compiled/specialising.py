@@ -10,20 +10,22 @@ from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
+import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from regretgym.compiled import crossing
+from regretgym.compiled.arrays import address_of
 from regretgym.compiled.blueprints import Blueprint, Placement, Pointer
 from regretgym.compiled.layout import layout_of
 from regretgym.compiled.loops import AS_WRITTEN
 from regretgym.compiled.methods import Kernel
-from regretgym.compiled.records import Record
+from regretgym.compiled.relocating import relocatable
 
 _LINES = 20_000  # of intermediate code, beyond which calls are left as they are
 _DEPTH = 24  # steps of inlining, which ends a kernel that calls itself
 _ENTRY = """
-define i32 @entry(ptr %result, ptr %error, ptr %table, i64 %first, i64 %lanes, i64 %count) {{
+define i32 @entry(ptr %result, ptr %error, ptr %addresses, i64 %first, i64 %lanes, i64 %count) {{
   %status = call i32 @"{}"(
     ptr %result, ptr %error, ptr @regretgym.table.0, i64 0, i64 {}, i64 %count)
   ret i32 %status
@@ -31,7 +33,7 @@ define i32 @entry(ptr %result, ptr %error, ptr %table, i64 %first, i64 %lanes, i
 
 
 class Specialised:
-    """The machine code of a kernel that takes one integer, not yet tied to any record's memory."""
+    """The machine code of a kernel that takes one integer, for any record of a blueprint."""
 
     @global_compiler_lock
     def __init__(self, blueprint: Blueprint, kernel: Kernel) -> None:
@@ -44,30 +46,28 @@ class Specialised:
         lines.append(_ENTRY.format(kernel.symbol, blueprint.tables[0][0]))
         module = llvm.parse_assembly("\n".join(lines))
         module.triple, module.data_layout = llvm.get_process_triple(), codegen._data_layout
-        _flatten(module, kernels, codegen._pass_builder(opt=2))
+        _flatten(module, kernels, builder := codegen._pass_builder(opt=2))
+        module = relocatable(module, len(blueprint.symbols), builder)
         for symbol, each in kernels.items():  # for the calls that are left
             llvm.add_symbol(symbol, each.address())
-        self.kernel, self.code = kernel, codegen._tm.emit_object(module)
-        self.used = set(map(int, re.findall(rb"regretgym\.symbol\.(\d+)", self.code)))
+        machine = llvm.Target.from_triple(module.triple).create_target_machine()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(codegen._tm.emit_object(module)))
+        self._engine.finalize_object()
+        self._address = self._engine.get_function_address("entry")
+        self._declared = layout_of(kernel.owner).methods[kernel.name][1]
 
-    @global_compiler_lock
-    def link(self, record: Record, placement: Placement) -> Callable[[int], Any]:
-        """The record's method."""
-        for i in self.used:
-            llvm.add_symbol(f"regretgym.symbol.{i}", placement.values[i])
-        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine()
-        engine = llvm.create_mcjit_compiler(empty := llvm.parse_assembly(""), machine)
-        engine.remove_module(empty)  # or it would take a third of the time to compile
-        engine.add_object_file(llvm.ObjectFileRef.from_data(self.code))
-        engine.finalize_object()
-        address = engine.get_function_address("entry")
-        declared = layout_of(type(record)).methods[self.kernel.name][1]
+    def bind(self, placement: Placement) -> Callable[[int], Any]:
+        """The method of the record that lies there."""
+        addresses = np.array(placement.addresses, np.int64)
+        frame = np.array([address_of(addresses), 0, 0, self._address, 0], np.int64)
+        call = crossing.prepare(frame, self._declared, (self, addresses, placement))
 
-        def call(count: int) -> Any:
-            frame = crossing.frame_of(record, address, declared, [count])
-            return crossing.prepare(frame, declared, (engine, placement))()
+        def run(count: int) -> Any:
+            frame[-1] = count
+            return call()
 
-        return call
+        return run
 
 
 def _symbol(number: int, size: int, read_only: bool) -> str:

@@ -16,13 +16,13 @@ from regretgym.engine.session import Session
 
 
 @pytest.fixture
-def links(monkeypatch):
-    """Specialises from the first round, and lists the code that gets linked."""
-    linked, link = [], Specialised.link
+def uses(monkeypatch):
+    """Specialises from the first round, and lists the code that is put to use."""
+    used, bind = [], Specialised.bind
     monkeypatch.setattr(tiers, "WORTH_COMPILING", 0)
-    monkeypatch.setattr(tiers, "WORTH_LINKING", 0)
-    monkeypatch.setattr(Specialised, "link", lambda *args: linked.append(args[0]) or link(*args))
-    return linked
+    monkeypatch.setattr(tiers, "WORTH_LOOKING", 0)
+    monkeypatch.setattr(Specialised, "bind", lambda *args: used.append(args[0]) or bind(*args))
+    return used
 
 
 def noisy(id, delay=None, rounds=300, **options):
@@ -33,7 +33,7 @@ def noisy(id, delay=None, rounds=300, **options):
 def bits(env, agent, seeds, general=False):
     with pytest.MonkeyPatch.context() as patch:
         if general:
-            patch.setattr(tiers, "WORTH_LINKING", math.inf)
+            patch.setattr(tiers, "WORTH_LOOKING", math.inf)
         result = rg.play(env, agent, seeds, checkpoints=20, base=True, threads=1)
     assert not result.diverged.any()
     measured = result.actions, result.base, result.payoff, result.linear_regret
@@ -58,28 +58,28 @@ CASES = {
 
 
 @pytest.mark.parametrize(("env", "agent", "seeds"), CASES.values(), ids=CASES)
-def test_it_gives_the_general_kernels_bits(links, env, agent, seeds):
+def test_it_gives_the_general_kernels_bits(uses, env, agent, seeds):
     expected = bits(env, agent, seeds, general=True)
-    assert not links
+    assert not uses
     assert bits(env, agent, seeds) == expected
-    assert links
+    assert uses
 
 
-def test_it_follows_a_queue_that_grows(links):
+def test_it_follows_a_queue_that_grows(uses):
     env = noisy("OnlineLinear-v0", delays.Geometric(300), rounds=2000)
     assert bits(env, "DDA", 1) == bits(env, "DDA", 1, general=True)
-    assert len(links) > 1
+    assert len(uses) > 1
 
 
-def test_other_numbers_and_horizons_share_the_code(links):
+def test_other_numbers_and_horizons_share_the_code(uses):
     for rounds, rate, slope in ((100, 0.01, 1.0), (150, 0.02, 2.0)):
         env, agent = noisy("Cournot-v0", rounds=rounds, slope=slope), learners.OGD(rate)
         assert bits(env, agent, 1) == bits(env, agent, 1, general=True)
-    assert len(links) == 2
-    assert links[0] is links[1]
+    assert len(uses) == 2
+    assert uses[0] is uses[1]
 
 
-def test_a_copy_goes_on_by_itself(links):
+def test_a_copy_goes_on_by_itself(uses):
     setup = noisy("Cournot-v0", rounds=100).unwrapped.setup
     session = Session(setup, [learners.OGD(0.01)] * 2, Batch([0]))
     session.run(40)
@@ -90,10 +90,10 @@ def test_a_copy_goes_on_by_itself(links):
     assert (session.stage.action == twin.stage.action).all()
 
 
-def test_a_round_that_calls_python_stays_general(links):
+def test_a_round_that_calls_python_stays_general(uses):
     domain = rg.sets.Custom(lambda x: np.clip(x, -1, 1), lambda g: -np.sign(g), 1)
     rg.play(rg.make("OnlineLinear-v0", domain=domain, max_cycles=5), learners.OGD(0.1))
-    assert not links
+    assert not uses
 
 
 class Pair(Record):
@@ -122,3 +122,11 @@ def test_arrays_share_a_symbol_only_if_they_overlap():
 def test_a_kernel_cannot_assign_a_fixed_field():
     with pytest.raises(Exception, match="cannot replace the field 'step'"):
         Clock(1)
+
+
+def test_a_run_goes_on_if_llvm_fails(uses, monkeypatch):
+    monkeypatch.setattr("regretgym.compiled.specialising._ENTRY", "nonsense")
+    env = noisy("OnlineLinear-v0", dim=13)
+    with pytest.warns(UserWarning, match="could not be sped up"):
+        assert bits(env, "OG", 1) == bits(env, "OG", 1, general=True)
+    assert not uses
