@@ -17,7 +17,7 @@ from regretgym.engine.checkpoints import Checkpoints
 from regretgym.engine.pools import Pool, compiled
 from regretgym.engine.session import Session
 from regretgym.engine.setup import Setup
-from regretgym.runs.lanes import block_size, is_vectorised
+from regretgym.runs.lanes import evenly, is_vectorised, split
 from regretgym.runs.recording import Recording
 
 CHUNK_SECONDS = 0.05
@@ -91,21 +91,22 @@ def _play(
     if in_python or size * runs * setup.horizon < _WORTH_THREADS:
         threads = 1
     threads = threads or cores()
-    lanes = runs if in_python else block_size(setup, team, runs, threads)
-    lanes = min(lanes, _COPIES) if setup.outside else lanes
-    firsts, stop, worker = range(0, runs, lanes), threading.Event(), threading.local()
+    if in_python:
+        blocks = evenly(runs, _COPIES if setup.outside else runs)
+    else:
+        blocks = split(setup, team, runs, threads)
+    stop, worker = threading.Event(), threading.local()
     # With many blocks, a thread rewinds one session, which records into checkpoints of its own.
-    reuse = len(firsts) > (threads if lanes == 1 else 2 * threads) and not (
+    reuse = len(blocks) > (threads if len(blocks) == runs else 2 * threads) and not (
         setup.problem.randomize or setup.outside
     )
-
     # Spare lanes fill a block's last vector. They play the runs that follow, or repeat the last.
     fills = not in_python and checkpoints.entries <= _SPARE and is_vectorised(setup, team)
 
-    def play_block(first: int, report: Callable[[int], object]) -> Sequence[Problem]:
+    def play_block(block: range, report: Callable[[int], object]) -> Sequence[Problem]:
         if stop.is_set():
             return []
-        count, chunk = min(lanes, runs - first), 1
+        first, count, chunk = block.start, len(block), 1
         width = count + (-count % WIDTH if fills and count > 1 else 0)
         batch = Batch([seeds[min(k, runs - 1)] for k in range(first, first + width)])
         target, apart = checkpoints.window(first, count), reuse or width > count
@@ -123,21 +124,25 @@ def _play(
             target.fill(session.checkpoints.window(0, count))
         return session.truth.instances[:count]
 
-    blocks = in_threads(play_block, firsts, threads, advance, stop)
-    return [each for block in blocks for each in block] if setup.problem.randomize else blocks[0]
+    found = in_threads(play_block, blocks, threads, advance, stop)
+    return [each for block in found for each in block] if setup.problem.randomize else found[0]
 
 
 def in_threads(
-    task: Any, firsts: range, threads: int, advance: Callable[[int], object], stop: threading.Event
+    task: Any,
+    blocks: Sequence[Any],
+    threads: int,
+    advance: Callable[[int], object],
+    stop: threading.Event,
 ) -> list[Any]:
     """Run the tasks. This thread takes some too, and alone draws the bar and is interrupted."""
     news: queue.SimpleQueue[Any] = queue.SimpleQueue()  # progress, errors, and None for each end
-    waiting, results, busy = iter(firsts), {}, min(threads, len(firsts)) - 1
+    waiting, results, busy = iter(blocks), {}, min(threads, len(blocks)) - 1
     helpers: list[threading.Thread] = []
 
     def work(report: Callable[[int], object]) -> None:
-        for first in waiting:
-            results[first] = task(first, report)
+        for block in waiting:
+            results[block] = task(block, report)
 
     def help_out() -> None:
         try:
@@ -167,4 +172,4 @@ def in_threads(
         stop.set()
         for helper in helpers:
             helper.join()
-    return [results[first] for first in firsts]
+    return [results[block] for block in blocks]

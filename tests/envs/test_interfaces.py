@@ -250,7 +250,9 @@ def test_a_rewound_session_plays_as_a_new_one(id, monkeypatch):
     env = env if id == "OpenNetwork-v0" else wrappers.Delay(env, delays.Uniform(0, 3))
     pool = rg.Pool([learners.OptDA(), learners.OG()])
     together = rg.play(env, pool, 9, trace=True)
-    monkeypatch.setattr("regretgym.runs.blocks.block_size", lambda *_: 2)
+    monkeypatch.setattr(
+        "regretgym.runs.blocks.split", lambda *_: [range(k, min(k + 2, 9)) for k in range(0, 9, 2)]
+    )
     in_turn = rg.play(env, pool, 9, trace=True, threads=1)
     for field in ("actions", "regret", "payoff", "mean_delay"):
         np.testing.assert_equal(getattr(in_turn, field), getattr(together, field))
