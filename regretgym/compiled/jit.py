@@ -1,12 +1,14 @@
 """Compiling a function once and keeping it on disk."""
 
 import contextlib
+import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numba
 from numba.core import config, event
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 from regretgym.compiled.checking import Compiler
@@ -33,9 +35,22 @@ def compile_function(function: Callable[..., Any], signature: Any, **options: An
             dispatcher.enable_caching()
             # Numba's own stamp misses edits to a callee or a record in another file.
             dispatcher._cache._cache_file._source_stamp = source, config.BOUNDSCHECK
-    with event.install_listener("numba:compile", _NOTICE):
+    with event.install_listener("numba:compile", _NOTICE), _without_collection():
         dispatcher.compile(signature)
     return dispatcher.overloads[signature.args]
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """Numba makes so many objects that the garbage collector would take a tenth of its time."""
+    with global_compiler_lock:
+        enabled = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if enabled:
+                gc.enable()
 
 
 class _Notice(event.Listener):
