@@ -42,6 +42,11 @@ def _account(blueprint: Blueprint, kernel: Kernel) -> _Account:
     return _Account()
 
 
+def _is_foreseeable(part: Record) -> bool:
+    """A user's own record may count its calls, and specialised code makes others."""
+    return type(part).__module__.startswith("regretgym.") and not part.calls_python
+
+
 class Tiered:
     """A record's kernel that plays up to so many steps, and returns how many it has played.
 
@@ -86,7 +91,7 @@ class Tiered:
         if seconds < WORTH_LOOKING * _FEW:
             return False
         parts = self._parts = list(itertools.islice(self._record.parts(), _MANY))
-        self._possible = len(parts) < _MANY and not any(part.calls_python for part in parts)
+        self._possible = len(parts) < _MANY and all(map(_is_foreseeable, parts))
         if self._possible and seconds >= WORTH_LOOKING * len(parts):
             self._replaced = self._count_replaced()
             self._blueprint, self._placement = blueprint_of(self._record)

@@ -25,8 +25,12 @@ def like_seats(setup: Setup, team: Sequence[Any], runs: int) -> list[Group]:
     problem = setup.problem
     if problem.shared:
         everyone, agent = np.arange(len(team)), team[0]
-        as_one = isinstance(agent, Agent) and agent.together_in_tasks and not problem.discrete
-        return [everyone] if as_one and len(runs_of(team)) == 1 else list(everyone[:, None])
+        as_one = isinstance(agent, Agent) and agent.together_in_tasks and agent.together
+        return (
+            [everyone]
+            if as_one and not problem.discrete and len(runs_of(team)) == 1
+            else list(everyone[:, None])
+        )
     lane_by_lane = not all(model.lockstep for model in setup.delays)  # are messages delivered
     found: dict[Any, list[Group]] = {}
     for same in runs_of(team, problem.domains, map(id, problem.starts)):

@@ -16,6 +16,7 @@ from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.core.seats import Agent, Player, Seat, Truth
 from regretgym.core.stage import Stage
+from regretgym.feedback.promises import is_ours
 from regretgym.learners.rates.adaptive import Adaptive
 from regretgym.learners.rates.base import Rate, RateState
 from regretgym.learners.rates.planned import as_rate
@@ -68,7 +69,9 @@ class Learner(Agent):
 
     @property
     def together(self) -> bool:  # type: ignore[override]
-        return not self.fields
+        """Not with a user's own kernels, whose plain numbers the seats would share."""
+        rates = (value for value in vars(self).values() if isinstance(value, Rate))
+        return not self.fields and all(map(is_ours, (self, *rates)))
 
     def geometry_in(self, seat: Seat) -> Geometry:
         """Its geometry on the seat's action set, around its start."""

@@ -8,11 +8,13 @@ import pytest
 
 import regretgym as rg
 from regretgym import delays, learners, schedules, wrappers
-from regretgym.compiled import Fixed, Record, Row, kernel, tiers
+from regretgym.compiled import Fixed, Record, Row, Vec, kernel, tiers
 from regretgym.compiled.blueprints import blueprint_of
 from regretgym.compiled.specialising import Specialised
+from regretgym.core.message import Message
 from regretgym.core.random import Batch
 from regretgym.engine.session import Session
+from regretgym.learners.rates.base import RateState
 
 
 @pytest.fixture
@@ -94,6 +96,31 @@ def test_a_round_that_calls_python_stays_general(uses):
     domain = rg.sets.Custom(lambda x: np.clip(x, -1, 1), lambda g: -np.sign(g), 1)
     rg.play(rg.make("OnlineLinear-v0", domain=domain, max_cycles=5), learners.OGD(0.1))
     assert not uses
+
+
+class _Harmonic(RateState):
+    updates: int
+
+    @kernel
+    def observe(self, message: Message, hint: Vec) -> None:
+        self.updates += 1
+
+    @kernel
+    def refresh(self) -> None:
+        self.value[:] = 0.1 / (1 + self.updates)
+
+
+class Harmonic(rg.rates.Rate):
+    def state(self, seat, geometry, batch):
+        return _Harmonic(batch.lanes)
+
+
+@pytest.mark.parametrize("env", [noisy("Cournot-v0", 2), noisy("OnlineLinear-v0", dim=1, agents=3)])
+def test_a_users_kernel_may_count_its_calls(uses, env):
+    own = rg.play(env, learners.DA(Harmonic()), 64, threads=1).actions
+    assert not uses
+    for seat, actions in rg.play(env, learners.DA(rg.rates.Power(0.1, 1)), 64).actions.items():
+        np.testing.assert_allclose(own[seat], actions, rtol=1e-12)
 
 
 class Pair(Record):
