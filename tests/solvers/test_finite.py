@@ -1,5 +1,6 @@
 import _thread
 import itertools
+import signal
 import threading
 from fractions import Fraction
 
@@ -181,8 +182,10 @@ def test_wrong_candidates_end_in_a_timeout(monkeypatch):
         solve_finite([SKEWED, -SKEWED], time_limit=0.02)
 
 
-def test_ctrl_c_stops_a_search(monkeypatch):
+def test_ctrl_c_stops_a_search(monkeypatch, request):
     monkeypatch.setattr(finite, "_verified", lambda *arguments: None)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, _thread.interrupt_main).start()
         solve_finite([SKEWED, -SKEWED])
