@@ -172,6 +172,6 @@ def relative(self: Squares, unit: Any) -> Any:
 
 
 @inline
-def over_root(scale: float, self: Squares) -> Any:
+def over_root(scale: Row, self: Squares) -> Any:
     """scale / √Σ, or 0 while the sum is 0."""
     return where(self.sum == 0, 0, scale / sqrt(self.sum) * self.shrink)

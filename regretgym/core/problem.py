@@ -123,6 +123,11 @@ class Problem:
         """The runs of consecutive seats that have the same action set."""
         return runs_of(self.domains)
 
+    @functools.cached_property
+    def starting_alike(self) -> list[range]:
+        """The runs of consecutive seats that have the same action set and start."""
+        return runs_of(self.domains, map(id, self.starts))
+
     @property
     def discrete(self) -> bool:
         """Whether actions are drawn from finitely many `points`."""

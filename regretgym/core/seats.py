@@ -37,6 +37,8 @@ class Seat:
     network: Any = field(default=None, repr=False)  # that its feedback spreads through, if any
     note_row: int = 0  # the first of the rows in `Message.note` that its `escort` writes
     discrete: bool = False  # whether it plays a vertex of its simplex, drawn from its mix
+    group: tuple[tuple[Set, Array], ...] = field(default=(), repr=False)
+    """The set and start of each seat that shares its player, if they differ."""
 
     @property
     def dim(self) -> int:
@@ -122,6 +124,9 @@ class Agent(Settings):
     built for the first of them, and may tell seats apart only by `batch.random(seat.name)`."""
     together_in_tasks: ClassVar[bool] = False
     """Whether it can also serve all the agents of a task so. It then cannot tell who is who."""
+    together_if_unlike: ClassVar[bool] = False
+    """Whether those seats may differ in their starts, and in their sets within a `Set.family`.
+    It then finds them in `Seat.group`."""
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         """The compiled form. Raises `IncompatibleError` if it cannot play in this seat."""

@@ -1,7 +1,8 @@
 """What every action set provides."""
 
 import threading
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -49,6 +50,16 @@ class Set(Settings):
             f"{type(self).__name__} has no compiled state. A set in plain Python is "
             "sets.Custom(projection, best_point, dim)"
         )
+
+    @property
+    def family(self) -> Hashable:
+        """Sets of one family can lie side by side in one state."""
+        return self
+
+    @classmethod
+    def side_by_side(cls, family: Sequence[Self], runs: int) -> SetState:
+        """One state, with so many lanes for the first set, then for the second, and so on."""
+        return family[0].state(len(family) * runs)
 
     @property
     def size(self) -> int:

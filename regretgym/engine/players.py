@@ -17,7 +17,7 @@ from regretgym.core.seats import Agent, Player, Seat, Truth
 from regretgym.engine.checkpoints import Checkpoints
 from regretgym.engine.external.agents import PythonAgent
 from regretgym.engine.external.roster import Roster
-from regretgym.engine.groups import Group, group_batch, like_seats
+from regretgym.engine.groups import Group, group_batch, group_seat, like_seats
 from regretgym.engine.notes import NoNote, annotates, note_shape
 from regretgym.engine.pools import Drawn, Pool, members
 from regretgym.engine.setup import Setup
@@ -106,7 +106,7 @@ class Players:
         self.groups: list[Group] = (
             list(np.arange(len(team))[:, None]) if apart else like_seats(setup, team, batch.lanes)
         )
-        seats = [setup.seat(int(group[0]), self.team) for group in self.groups]
+        seats = [group_seat(setup, self.team, group) for group in self.groups]
         self._lay_out_notes(seats)
         self.others = self._rows_of_others()
         self.mixes = self._wanted(plays_mixes) if problem.discrete else [False] * len(seats)

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from regretgym.compiled import Col, Ints, Row, Vec, column, inline, kernel, shared, where
+from regretgym.compiled import Ints, Row, Vec, inline, kernel, shared, where
 from regretgym.core import checks
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.message import Message
@@ -21,14 +21,14 @@ from regretgym.learners.rates.adaptive import Adaptive
 from regretgym.learners.rates.base import Rate, RateState
 from regretgym.learners.rates.planned import as_rate
 from regretgym.sets import Simplex
-from regretgym.sets.geometry import GEOMETRIES, Geometry, Mirror
+from regretgym.sets.geometry import GEOMETRIES, Geometry, Mirror, SideBySide
 
 
 class LearnerState(Player):
     """A first-order learner inside the engine. Its states are in the mirror's dual coordinates."""
 
     mirror: Mirror
-    origin: Col  # X_1
+    origin: Vec  # X_1
     base: Vec  # X_t
     hint: Vec  # its guess of the next gradient, which stays 0 without optimism
     eta: RateState
@@ -75,21 +75,25 @@ class Learner(Agent):
 
     def geometry_in(self, seat: Seat) -> Geometry:
         """Its geometry on the seat's action set, around its start."""
-        start = seat.start if self.start is None else point_in(seat, "start", self.start)
         natural = "entropic" if isinstance(seat.domain, Simplex) else "euclidean"
-        return GEOMETRIES[self.geometry or natural](seat.domain, start)
+        kind = GEOMETRIES[self.geometry or natural]
+        if seat.group:
+            return SideBySide([kind(domain, start) for domain, start in seat.group])
+        start = seat.start if self.start is None else point_in(seat, "start", self.start)
+        return kind(seat.domain, start)
 
     def build(
         self, kind: type[LearnerState], seat: Seat, batch: Batch, eta: Any, **fields: Any
     ) -> Any:
         """A state of this kind at its start. A field may be a `Rate`, and vectors default to 0."""
         geometry, cls = self.geometry_in(seat), cast(Any, kind)
-        fields["base"] = batch.each(geometry.origin)
+        fields["origin"] = geometry.in_lanes("origin", batch.lanes)
+        fields["base"] = batch.zeros(seat.dim)
+        fields["base"][:] = fields["origin"]
         for name, value in (fields | {"eta": eta}).items():
             fields[name] = value.state(seat, geometry, batch) if isinstance(value, Rate) else value
         fields |= {name: batch.zeros(seat.dim) for name in _vectors(cls) if name not in fields}
-        mirror, origin = geometry.mirror(batch.lanes), column(shared(geometry.origin))
-        return kind(batch.lanes, mirror=mirror, origin=origin, **fields)
+        return kind(batch.lanes, mirror=geometry.mirror(batch.lanes), **fields)
 
     def step_limit(self, seat: Seat, eta: Any) -> float:
         """The `limit` of `step_rate` for this rate, where None is a default.

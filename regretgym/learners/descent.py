@@ -29,7 +29,7 @@ class OGD(Learner):
 
     rate: Rate | float = Adaptive()
 
-    together_in_tasks = True
+    together_in_tasks = together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OGD, seat, batch, self.rate)
@@ -65,7 +65,7 @@ class OG(Learner):
 
     rate: Rate | float = Adaptive()
 
-    together_in_tasks = True
+    together_in_tasks = together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OG, seat, batch, self.rate)

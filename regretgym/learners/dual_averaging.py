@@ -42,7 +42,7 @@ class DA(Learner):
 
     rate: Rate | float = Adaptive()
 
-    together_in_tasks = True
+    together_in_tasks = together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(DualAveraging, seat, batch, self.rate)
@@ -79,7 +79,7 @@ class OptDA(Learner):
 
     rate: Rate | float = Adaptive()
 
-    together_in_tasks = True
+    together_in_tasks = together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_OptDA, seat, batch, self.rate)

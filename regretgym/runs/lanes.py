@@ -44,19 +44,22 @@ def _most_lanes(setup: Setup, team: Sequence[Any], share: int) -> int:
     if share == 1:
         return 1
     problem, size = setup.problem, int(setup.problem.offsets[-1])
-    players = problem.slots if problem.shared else len(like_seats(setup, team, 1))
+
+    def players(lanes: int) -> int:
+        return problem.slots if problem.shared else len(like_seats(setup, team, lanes))
+
     crowd = not problem.shared and problem.slots >= _CROWD and setup.max_delay == 0
     crowd = crowd and not any(isinstance(each, Corruption) for each in setup.channels)  # by seat
-    if crowd and size == problem.slots and players <= WIDTH:
+    if crowd and size == problem.slots and players(1) <= WIDTH:
         return 1  # the seats fill the vectors
-    if share <= min(size // players // _PER_SINGLE, 3 if problem.dense else WIDTH - 1):
+    if share <= min(size // players(1) // _PER_SINGLE, 3 if problem.dense else WIDTH - 1):
         return 1  # the coordinates do
     if size * (len(problem.seats) if problem.shared else 1) > _HEAVY_ROUND:
         return WIDTH  # Ctrl-C waits for a block's round
     fitting = _ENTRIES // size
     if not all(model.lockstep for model in setup.delays):
         fitting = 0  # each lane then has its own messages in flight
-    least = 4 if problem.dense else min(max(_LONG * players // size, 1), 4)
+    least = 4 if problem.dense else min(max(_LONG * players(WIDTH) // size, 1), 4)
     return WIDTH * min(max(fitting // WIDTH, least), 16)
 
 

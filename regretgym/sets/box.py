@@ -1,6 +1,7 @@
 """Boxes, whose coordinates may be open on either side."""
 
-from typing import Any
+from collections.abc import Hashable, Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,17 +22,28 @@ from regretgym.core.set import Array, Set, SetState
 from regretgym.sets.within import Within, check_scale
 
 
+def _clip(self: Any, x: Vec) -> None:
+    x[:] = minimum(maximum(x, self.low), self.high)
+
+
+def _corner(self: Any, g: Vec) -> None:
+    g[:] = where(g > 0, self.low, self.high)
+
+
 class _Box(SetState):
     low: Col
     high: Col
 
-    @kernel
-    def project(self, x: Vec) -> None:
-        x[:] = minimum(maximum(x, self.low), self.high)
+    project, minimize = kernel(_clip), kernel(_corner)
 
-    @kernel
-    def minimize(self, g: Vec) -> None:
-        g[:] = where(g > 0, self.low, self.high)
+
+class _Boxes(SetState):
+    """A box for each lane. Lanes that share one are quicker with `_Box`, which reads less."""
+
+    low: Vec
+    high: Vec
+
+    project, minimize = kernel(_clip), kernel(_corner)
 
 
 class _OpenBox(_Box):
@@ -75,6 +87,17 @@ class Box(Set):
             return _Box(lanes, **ends)
         tie = np.where(self.high < np.inf, self.high, np.nan_to_num(self.low, neginf=0))
         return _OpenBox(lanes, tie=column(shared(tie)), **ends)
+
+    @property
+    def family(self) -> Hashable:
+        return (Box, self.dim) if self.bounded else self
+
+    @classmethod
+    def side_by_side(cls, family: Sequence[Self], runs: int) -> SetState:
+        if not family[0].bounded:
+            return super().side_by_side(family, runs)
+        low, high = np.array([each.extent for each in family]).transpose(1, 2, 0).repeat(runs, 2)
+        return _Boxes(len(family) * runs, low=shared(low), high=shared(high))
 
     @property
     def extent(self) -> tuple[Array, Array]:

@@ -1,5 +1,8 @@
 """Non-negative amounts under a common budget."""
 
+from collections.abc import Hashable, Sequence
+from typing import Self
+
 import numpy as np
 
 from regretgym.compiled import Row, Vec, anywhere, kernel, largest, maximum, smallest, total, where
@@ -9,7 +12,7 @@ from regretgym.sets.simplex import give_to_least, lower_to_mass
 
 
 class _Budget(SetState):
-    mass: float
+    mass: Row
     level: Row
     scratch: Row
 
@@ -43,7 +46,15 @@ class Budget(Set):
         self._set(dim=dim, total=checks.positive("total", self.total))
 
     def state(self, lanes: int) -> SetState:
-        return _Budget(lanes, mass=self.total)
+        return self.side_by_side([self], lanes)
+
+    @property
+    def family(self) -> Hashable:
+        return Budget, self.dim
+
+    @classmethod
+    def side_by_side(cls, family: Sequence[Self], runs: int) -> SetState:
+        return _Budget(len(family) * runs, mass=np.repeat([each.total for each in family], runs))
 
     @property
     def middle(self) -> Array:

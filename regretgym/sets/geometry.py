@@ -5,10 +5,11 @@ the action's own in Euclidean geometry, and its logarithms in entropic geometry.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from regretgym.compiled import Record, Row, Vec, exp, kernel, largest, total, virtual
+from regretgym.compiled import Record, Row, Vec, exp, kernel, largest, total, virtual, zeros
 from regretgym.core.checks import IncompatibleError
 from regretgym.core.set import Array, Set, SetState
 from regretgym.sets.simplex import Simplex
@@ -33,7 +34,7 @@ class Mirror(Record):
         raise NotImplementedError
 
     @virtual
-    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: Row) -> None:
         """out += ‖x - y‖²/R² for two actions, in the geometry's own norm."""
         raise NotImplementedError
 
@@ -54,7 +55,7 @@ class _Euclidean(Mirror):
         pass
 
     @kernel
-    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: Row) -> None:
         out += total(((x - y) * (1 / radius)) ** 2)
 
 
@@ -75,7 +76,7 @@ class _Entropic(Mirror):
         self.play(y)
 
     @kernel
-    def add_move(self, out: Row, x: Vec, y: Vec, radius: float) -> None:
+    def add_move(self, out: Row, x: Vec, y: Vec, radius: Row) -> None:
         out += (total(abs(x - y)) / (self.mass * radius)) ** 2
 
 
@@ -100,6 +101,10 @@ class Geometry:
     def radius(self) -> float:
         """R, where mR² is the largest value of h on the set."""
         return self.domain.reach(self.start) / math.sqrt(2)
+
+    def in_lanes(self, name: str, lanes: int) -> Array:
+        """Its `start`, `origin` or `radius`, as a lane array."""
+        return _spread([getattr(self, name)], lanes)
 
     def regularizer(self, points: Array) -> Array:
         """h at each point."""
@@ -141,6 +146,33 @@ class Entropic(Geometry):
 
     def norms(self, gradients: Array, centred: bool = False) -> Array:
         return np.ptp(gradients, axis=1) / 2 if centred else abs(gradients).max(axis=1)
+
+
+class SideBySide(Geometry):
+    """Those of seats that share a player, whose sets are of one family.
+
+    It has no one set, start or radius: read them with `in_lanes`.
+    """
+
+    def __init__(self, members: Sequence[Geometry]) -> None:
+        self.members, self.euclidean, self.mass = members, members[0].euclidean, members[0].mass
+
+    def mirror(self, lanes: int) -> Mirror:
+        if not self.euclidean:  # the simplices of a family are equal
+            return self.members[0].mirror(lanes)
+        sets = [each.domain for each in self.members]
+        return _Euclidean(lanes, domain=sets[0].side_by_side(sets, lanes // len(sets)))
+
+    def in_lanes(self, name: str, lanes: int) -> Array:
+        return _spread([getattr(each, name) for each in self.members], lanes)
+
+
+def _spread(values: Sequence[Array | float], lanes: int) -> Array:
+    """A lane array in which each value has an equal share of the lanes."""
+    by_seat = np.array(values).T
+    array = zeros(*by_seat.shape[:-1], lanes)
+    array.reshape(*by_seat.shape, -1)[:] = by_seat[..., None]
+    return array
 
 
 GEOMETRIES = {"euclidean": Geometry, "entropic": Entropic}

@@ -1,5 +1,7 @@
 """The probability simplex."""
 
+from typing import Any
+
 import numpy as np
 
 from regretgym.compiled import (
@@ -19,12 +21,12 @@ from regretgym.core.set import Array, Set, SetState
 
 
 @inline
-def _newton(x: Vec, mass: float, level: Row) -> Row:
+def _newton(x: Vec, mass: Any, level: Row) -> Row:
     return (total(where(x > level, x, 0)) - mass) / total(x > level)
 
 
 @inline
-def lower_to_mass(x: Vec, mass: float, level: Row, found: Row) -> None:
+def lower_to_mass(x: Vec, mass: Any, level: Row, found: Row) -> None:
     """Find the level at which max(x - level, 0) sums to `mass`, from a `level` at or below it.
 
     Michelot's iteration is Newton's method on the level, which then only rises.
@@ -36,7 +38,7 @@ def lower_to_mass(x: Vec, mass: float, level: Row, found: Row) -> None:
 
 
 @inline
-def give_to_least(g: Vec, mass: float, least: Row) -> None:
+def give_to_least(g: Vec, mass: Any, least: Row) -> None:
     """Replace g by `mass` at its first entry that equals `least`, and by 0 elsewhere."""
     for i in range(len(g)):
         g[i] = mass * (g[i] == least)

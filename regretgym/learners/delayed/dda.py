@@ -63,7 +63,7 @@ class DDA(Assuming):
     rate: rates.Rate | float | None = None
     clock: bool = field(default=False, kw_only=True)
 
-    together_in_tasks = True
+    together_in_tasks = together_if_unlike = True
 
     def validate(self) -> None:
         self._check_constants(self.rate)

@@ -44,6 +44,8 @@ class AnchoredOG(Learner):
 
     rate: Rate | float = Adaptive()
 
+    together_if_unlike = True
+
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_Anchored, seat, batch, self.rate)
 

@@ -78,6 +78,8 @@ class Extragradient(Learner):
 
     rate: Rate | float = Adaptive()
 
+    together_if_unlike = True
+
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         eta = as_rate("rate", self.rate).state(_by_steps(seat), self.geometry_in(seat), batch)
         limit = self.step_limit(seat, self.rate)

@@ -59,6 +59,8 @@ class MirrorDescent(Learner):
 
     rate: Rate | float = Adaptive()
 
+    together_if_unlike = True
+
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         limit = self.step_limit(seat, self.rate)
         return self.build(_MirrorDescent, seat, batch, self.rate, limit=limit)
@@ -79,6 +81,8 @@ class OptMD(Learner):
     """
 
     rate: Rate | float = Adaptive()
+
+    together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         limit = self.step_limit(seat, self.rate)
@@ -102,6 +106,8 @@ class DSOptMD(Learner):
     """
 
     rate: Rate | float = Adaptive()
+
+    together_if_unlike = True
 
     def player(self, seat: Seat, batch: Batch, truth: Truth | None) -> Player:
         return self.build(_MirrorDescent, seat, batch, self.rate, optimistic=True, stabilized=True)

@@ -25,6 +25,7 @@ class TwoRates(Learner):
     gamma: Rate | float | None = None
     eta: Rate | float | None = None
 
+    together_if_unlike = True
     exponents: ClassVar[tuple[float, float]] = (1 / 4, 1 / 2)  # of γ and η, where safe rates fall
     offset: ClassVar[int] = 0  # delays their fall
 
@@ -233,6 +234,8 @@ class AdaOptDAPlus(Learner):
     radius: float | None = None
     gradient_scale: float | None = None
 
+    together_if_unlike = True
+
     def validate(self) -> None:
         self._check(checks.positive, "q", "radius", "gradient_scale")
         checks.number("q", self.q or 0, 0, 0.25)
@@ -241,7 +244,7 @@ class AdaOptDAPlus(Learner):
         geometry, unit = self.geometry_in(seat), 1.0 if self.q else None
         radius, bound = self.radius or unit, self.gradient_scale or unit
         rates = lagged(seat, geometry, batch, self.q or 1 / 4, radius, bound)
-        point = batch.each(geometry.start)
+        point = geometry.in_lanes("start", batch.lanes)
         return self.build(_AdaOptDAPlus, seat, batch, **rates, rates=rates["eta"], point=point)
 
     def guarantee(self, run: Run) -> Guarantee:

@@ -2,18 +2,18 @@
 
 import math
 
-from regretgym.compiled import Vec, anywhere, kernel
+from regretgym.compiled import Row, Vec, anywhere, kernel
 from regretgym.core import checks
 from regretgym.core.message import Message
 from regretgym.core.norms import Squares, add_square, over_root, squares
 from regretgym.core.random import Batch
 from regretgym.core.seats import Seat
-from regretgym.learners.rates.base import Rate, RateState, dual_norm
+from regretgym.learners.rates.base import Rate, RateState, dual_norm, radius_in
 from regretgym.sets.geometry import Geometry
 
 
 class _Adaptive(RateState):
-    scale: float
+    scale: Row
     squares: Squares  # tau + Σ ‖g - hint‖²
 
     @kernel
@@ -53,7 +53,7 @@ class Adaptive(Rate):
                 self._set(**{name: checks.positive(name, getattr(self, name))})
 
     def state(self, seat: Seat, geometry: Geometry, batch: Batch) -> RateState:
-        scale = self.scale or geometry.radius
-        first = batch.each(scale / math.sqrt(self.tau) if self.tau else 0.0)
+        scale, first = radius_in(geometry, batch, self.scale), batch.zeros()
+        first[:] = scale / math.sqrt(self.tau or math.inf)
         sums = squares(dual_norm(seat, geometry, batch, tuned=bool(self.tau)), self.tau or 0.0)
         return _Adaptive(batch.lanes, value=first, scale=scale, squares=sums)

@@ -36,6 +36,11 @@ class Rate(Settings):
         raise NotImplementedError
 
 
+def radius_in(geometry: Geometry, batch: Batch, given: float | None) -> Row:
+    """R in each lane: the given one, or else the set's."""
+    return batch.each(given) if given else geometry.in_lanes("radius", batch.lanes)
+
+
 def dual_norm(seat: Seat, geometry: Geometry, batch: Batch, tuned: bool) -> Norm:
     """The geometry's norm of gradients. On a simplex it is centred, unless the rate is `tuned`."""
     return Norm(

@@ -5,7 +5,7 @@ from regretgym.core.message import Message
 from regretgym.core.norms import Squares, add_product, hypot, measure, root, squares
 from regretgym.core.random import Batch
 from regretgym.core.seats import Seat
-from regretgym.learners.rates.base import RateState
+from regretgym.learners.rates.base import RateState, radius_in
 from regretgym.learners.rates.largest import GradientBound, Largest, raise_to
 from regretgym.sets.geometry import Geometry
 
@@ -19,7 +19,7 @@ class Lagged(RateState):
     η_t = (R/G) (1 + Σ_{s≤t-2} ‖g_s‖²/G² + moves)^(-1/2)
     """
 
-    radius: float
+    radius: Row
     q: float
     lead: float
     gamma: RateState
@@ -90,9 +90,12 @@ def lagged(
     """
     largest = GradientBound(bound, tuned=bool(bound)).state(seat, geometry, batch)
     extra = {"differences": batch.zeros(seat.dim)} if exploring else {}
+    radii = radius_in(geometry, batch, radius)
+    radii /= 1 if radius else 2
+    radii[radii == 0] = 1  # as for a set of one point
     eta = (Exploring if exploring else Lagged)(
         batch.lanes,
-        radius=radius or geometry.radius / 2 or 1.0,  # a set of one point has radius 0
+        radius=radii,
         q=q,
         lead=1.0 if bound else _LEAD,
         gamma=RateState(batch.lanes),

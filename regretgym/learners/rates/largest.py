@@ -9,7 +9,7 @@ from regretgym.core.norms import Norm, measure
 from regretgym.core.random import Batch
 from regretgym.core.seats import Seat
 from regretgym.core.stage import Stage
-from regretgym.learners.rates.base import Rate, RateState, dual_norm
+from regretgym.learners.rates.base import Rate, RateState, dual_norm, radius_in
 from regretgym.sets import Simplex
 from regretgym.sets.geometry import Geometry
 
@@ -72,7 +72,7 @@ class GradientBound(NamedTuple):
 
 
 class _Steady(RateState):
-    scale: float
+    scale: Row
     largest: Largest
 
     @kernel
@@ -88,7 +88,7 @@ class Steady(Rate):
 
     def state(self, seat: Seat, geometry: Geometry, batch: Batch) -> RateState:
         largest = GradientBound.of(seat).state(seat, geometry, batch)
-        return _Steady(batch.lanes, scale=self.scale, largest=largest)
+        return _Steady(batch.lanes, scale=batch.each(self.scale), largest=largest)
 
 
 class _ClockFree(_Steady):
@@ -126,7 +126,7 @@ class ClockFree(Rate):
         tau = in_plays(seat, delay or 0)
         return _ClockFree(
             batch.lanes,
-            scale=self.radius or geometry.radius,
+            scale=radius_in(geometry, batch, self.radius),
             largest=self.bound.state(seat, geometry, batch),
             count=batch.each(float((1 + 2 * tau) * (tau + 1))),
             step=1 + 2 * tau,
