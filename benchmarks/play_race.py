@@ -22,6 +22,7 @@ def against_fastest(workload, ours, baseline, seeds, rounds, per, target):
     heats = race({name: functools.partial(rivals[name], rounds // HEAT) for name in rivals}, 2)
     best = sorted(heats, key=heats.get)[:FINALISTS]
     finalists = {name: functools.partial(rivals[name], rounds) for name in best}
+    ours()  # compiling the kernels must not use up the time that specialising needs
     began = time.perf_counter()
     while time.perf_counter() - began < 2 * tiers.WORTH_COMPILING:
         ours()
