@@ -41,6 +41,12 @@ def unchanged(record: Mapping[str, Any], folder: Path) -> bool:
     )
 
 
+@functools.cache
+def _packages(path: Path, digest: str) -> frozenset[str]:
+    """The top-level names that this version of a module imports."""
+    return frozenset(each.partition(".")[0] for each in inputs.imports(path, ""))
+
+
 class Recorder:
     """There is one in a process, since an audit hook cannot be removed."""
 
@@ -80,7 +86,7 @@ class Recorder:
             found[name] = self._read[path]
             if path.suffix == ".py" and found[name]:
                 with contextlib.suppress(OSError, SyntaxError, ValueError):
-                    for top in {each.partition(".")[0] for each in inputs.imports(path, "")}:
+                    for top in _packages(path, inputs.file_digest(path)):
                         if inputs.is_installed(getattr(sys.modules.get(top), "__file__", None)):
                             found[_LIBRARY + top] = inputs.version(top)
         return dict(sorted(found.items()))
@@ -108,8 +114,8 @@ class Recorder:
         if isinstance(name, int) or not name or inputs.is_library(name := os.fsdecode(name)):
             return
         path, flags = Path(name).absolute(), arguments[2] if event == "open" else 0
-        if inputs.is_library(str(path)) and not inputs.is_installed(path):
-            return  # compiling opens the suite's source by relative paths, if it lies below here
+        if inputs.is_library(os.path.normpath(path)) and not inputs.is_installed(path):
+            return  # compiling opens the suite's source by relative paths
         if path.suffix == ".pyc" and path.parent.name == "__pycache__":
             raise OSError("bytecode misses an edit within a second")  # so the source is read
         if path.suffix in _CACHES or "__pycache__" in path.parts or self._for_library(listing):

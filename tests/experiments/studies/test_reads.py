@@ -1,13 +1,15 @@
 """A cell is played again when anything that it read has changed."""
 
+import os
 import shutil
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import regretgym as rg
-from regretgym.experiments.studies import read_study, reads, report_study
+from regretgym.experiments.studies import inputs, read_study, reads, report_study
 from regretgym.runs import archive
 
 # Each agent plays the number in its own file, which it gets at in its own way.
@@ -152,9 +154,23 @@ def test_a_title_is_one_line(title):
         read_study(SMALL | {"title": title})
 
 
-def test_the_suites_own_source_is_no_read(monkeypatch):
+@pytest.mark.parametrize("folder", ["..", ".", "sets", "../examples", None])
+def test_the_suites_own_source_is_no_read(monkeypatch, tmp_path, folder):
     """Or a cell's file would depend on whether its kernels had to be compiled."""
-    monkeypatch.chdir(root := Path(rg.__file__).parents[1])
+    package = Path(rg.__file__).parent
+    monkeypatch.chdir(package / folder if folder else tmp_path)
     with (recorder := reads.recorder()).recording("source", ()):
-        Path("regretgym/spelling.py").read_bytes()
-    assert "./regretgym/spelling.py" not in recorder.reads(root, ())
+        Path(os.path.relpath(package / "spelling.py")).read_bytes()
+    assert not [name for name in recorder.reads(Path.cwd(), ()) if "spelling" in name]
+
+
+def test_a_module_that_many_cells_read_is_parsed_once_for_each_version(monkeypatch, tmp_path):
+    monkeypatch.setattr(inputs, "imports", parse := mock.Mock(wraps=inputs.imports))
+    recorder, module = reads.recorder(), tmp_path / "helper.py"
+    for parses, library in enumerate(["numpy", "scipy"], 1):
+        module.write_text(f"import {library}" + "\n" * parses)
+        for _ in range(3):
+            with recorder.recording(module / library, ()):
+                module.read_bytes()
+            assert f"library {library}" in recorder.reads(tmp_path, ())
+        assert sum(call.args[0] == module for call in parse.call_args_list) == parses
