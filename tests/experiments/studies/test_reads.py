@@ -3,6 +3,7 @@
 import os
 import shutil
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -154,23 +155,29 @@ def test_a_title_is_one_line(title):
         read_study(SMALL | {"title": title})
 
 
+def recorded(group, folder, *paths):
+    """They are read on a thread: under pytest's own module, a read looks like a library's."""
+    with (recorder := reads.recorder()).recording(group, ()), ThreadPoolExecutor(1) as thread:
+        list(thread.map(Path.read_bytes, paths))
+    return recorder.reads(folder, ())
+
+
 @pytest.mark.parametrize("folder", ["..", ".", "sets", "../examples", None])
 def test_the_suites_own_source_is_no_read(monkeypatch, tmp_path, folder):
     """Or a cell's file would depend on whether its kernels had to be compiled."""
     package = Path(rg.__file__).parent
     monkeypatch.chdir(package / folder if folder else tmp_path)
-    with (recorder := reads.recorder()).recording("source", ()):
-        Path(os.path.relpath(package / "spelling.py")).read_bytes()
-    assert not [name for name in recorder.reads(Path.cwd(), ()) if "spelling" in name]
+    (mine := tmp_path / "mine.txt").touch()
+    names = recorded(mine, tmp_path, Path(os.path.relpath(package / "spelling.py")), mine)
+    assert "./mine.txt" in names
+    assert not [name for name in names if "spelling" in name]
 
 
 def test_a_module_that_many_cells_read_is_parsed_once_for_each_version(monkeypatch, tmp_path):
     monkeypatch.setattr(inputs, "imports", parse := mock.Mock(wraps=inputs.imports))
-    recorder, module = reads.recorder(), tmp_path / "helper.py"
+    module = tmp_path / "helper.py"
     for parses, library in enumerate(["numpy", "scipy"], 1):
         module.write_text(f"import {library}" + "\n" * parses)
         for _ in range(3):
-            with recorder.recording(module / library, ()):
-                module.read_bytes()
-            assert f"library {library}" in recorder.reads(tmp_path, ())
+            assert f"library {library}" in recorded(module / library, tmp_path, module)
         assert sum(call.args[0] == module for call in parse.call_args_list) == parses
