@@ -1,13 +1,12 @@
 """A verified Nash equilibrium of a finite game."""
 
-import functools
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from regretgym.solvers.blas import blas_threads
 from regretgym.solvers.central_path import central_path_search
 from regretgym.solvers.lemke_howson import lemke_howson_search
 from regretgym.solvers.profiles import Profile, Search, padded, strategy_values
@@ -46,7 +45,7 @@ def solve_finite(
     deadline = time.monotonic() + time_limit
     tables = [np.ascontiguousarray(table, dtype=float) for table in payoffs]
     # A search may overflow; its candidates then fail the check.
-    with np.errstate(all="ignore"), blas().limit(limits=1):
+    with np.errstate(all="ignore"), blas_threads(1):
         for profile in _candidates(tables, tolerance):
             if profile is not None and (result := _verified(tables, profile, tolerance)):
                 return result
@@ -56,15 +55,6 @@ def solve_finite(
         f"no equilibrium of this {' x '.join(map(str, tables[0].shape))} game was verified to "
         f"tolerance {tolerance:g} within {time_limit:g} s; raise the time limit"
     )
-
-
-@functools.cache
-def blas() -> Any:
-    """NumPy and SciPy each bring a BLAS, and used in turn, their threads slow each other down."""
-    import scipy.linalg  # noqa: F401  (so that the controller finds its library)
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _verified(

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from regretgym.core.problem import Array, typical
-from regretgym.solvers.finite import blas
+from regretgym.solvers.blas import blas_threads
 from regretgym.solvers.zero_sum import zero_sum_search
 
 _TOLERANCE = 1e-6
@@ -38,7 +38,7 @@ def nash_weights(margins: Array) -> Array:
     equilibrium, found exactly, in which copies of an agent weigh the same.
     """
     # An interior-point method ends at an equilibrium of the widest support.
-    with np.errstate(all="ignore"), blas().limit(limits=1):
+    with np.errstate(all="ignore"), blas_threads(1):
         profiles = filter(None, zero_sum_search((1 + margins / typical(np.abs(margins).max())) / 2))
         weights = next((mix for mix, _ in profiles if _is_equilibrium(margins, mix)), None)
     if weights is None:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from regretgym.compiled.routines import machine_code
 from regretgym.core.problem import Array
 from regretgym.sets import Ball, Box, Set, Simplex, Unconstrained
+from regretgym.solvers.blas import blas_threads
 from regretgym.solvers.convex import minimize
-from regretgym.solvers.finite import blas
 from regretgym.tasks.hindsight import algebra, descent, interior
 from regretgym.tasks.hindsight.descent import (
     ABSOLUTE,
@@ -258,7 +258,7 @@ def _whiten(roots: Array, counts: Counts) -> tuple[Array, list[_Basis]]:
     """
     scales = np.linalg.norm(roots, axis=1, keepdims=True)
     scales[scales == 0] = 1
-    with blas().limit(limits=1 if roots.shape[2] < 200 else None):  # threads slow a small SVD
+    with blas_threads(1 if roots.shape[2] < 200 else None):  # threads slow a small SVD
         left, sizes, right = np.linalg.svd(roots / scales, full_matrices=False)
     cut = np.finfo(float).eps * np.maximum(counts, 8 * roots.shape[2])
     kept = (sizes > cut[:, None] * sizes[:, :1])[..., None]
