@@ -42,10 +42,10 @@ def solve_finite(
     >>> solve_finite([matrix, -matrix]).strategies
     [array([0.25, 0.75]), array([0.25, 0.75])]
     """
-    deadline = time.monotonic() + time_limit
     tables = [np.ascontiguousarray(table, dtype=float) for table in payoffs]
     # A search may overflow; its candidates then fail the check.
     with np.errstate(all="ignore"), blas_threads(1):
+        deadline = time.monotonic() + time_limit
         for profile in _candidates(tables, tolerance):
             if profile is not None and (result := _verified(tables, profile, tolerance)):
                 return result

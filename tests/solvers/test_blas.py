@@ -1,10 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from regretgym.solvers import finite
 from regretgym.solvers.blas import blas_threads
 from regretgym.solvers.finite import solve_finite
 
@@ -52,3 +54,17 @@ def test_solves_at_the_same_time_have_the_bits_of_one_alone():
         for _ in range(10):
             for found in threads.map(solve_finite, [[payoffs, -payoffs]] * 2):
                 assert np.array_equal(found.strategies, alone)
+
+
+def test_waiting_for_a_turn_does_not_use_up_the_time_limit(monkeypatch):
+    now = [0.0]
+
+    def waits_an_hour(count):
+        now[0] += 3600
+        return blas_threads(count)
+
+    payoffs = np.random.default_rng(0).normal(size=(10, 10))
+    alone = solve_finite([payoffs, -payoffs]).strategies
+    monkeypatch.setattr(finite, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    monkeypatch.setattr(finite, "blas_threads", waits_an_hour)
+    assert np.array_equal(solve_finite([payoffs, -payoffs]).strategies, alone)
